@@ -15,7 +15,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 def frozen(array: Array) -> Array:
     """The same array, made read-only, so that results can be shared without copies."""
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 
@@ -35,6 +35,16 @@ def ranges(starts: Indices, counts: Indices) -> Indices:
     """The runs start, start + 1, … of each length, end to end."""
     ends = offsets(counts)
     return np.repeat(starts - ends[:-1], counts) + np.arange(ends[-1])
+
+
+def omitted(vector: Array, position: int) -> Array:
+    """`np.delete`, which takes longer to read its arguments than a small chain takes to solve."""
+    return np.concatenate([vector[:position], vector[position + 1 :]])
+
+
+def inserted(vector: Array, position: int, value: Any) -> Array:
+    """The same for `np.insert`."""
+    return np.concatenate([vector[:position], [value], vector[position:]], dtype=vector.dtype)
 
 
 def unsigned(indices: Indices) -> Indices:

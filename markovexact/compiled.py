@@ -14,19 +14,23 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Python does about this many steps of an inner loop in the time that Numba takes to load.
-_WORTH_COMPILING = 400_000
+_WORTH_LOADING = 400_000
+# Once it is loaded, each further loop costs about this many.
+_WORTH_COMPILING = 5000
 
 
 class Loop:
     """A function that Numba can compile. `loop.sized(work)` picks the form that suits that many inner steps.
 
-    Work adds up over calls, so a program that asks many small questions gets the compiled form in the end.
+    Work adds up over calls and loops, so a program that asks many small questions gets the compiled forms in the end.
     """
+
+    _all_work = 0.0
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         self.plain: Any = function
         self._options = options
-        self._interpreted = 0.0
+        self._work = 0.0
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
@@ -34,8 +38,9 @@ class Loop:
             return self.plain(*arguments)
 
     def sized(self, work: float) -> Callable[..., Any]:
-        self._interpreted += work
-        return self.compiled if self._interpreted > _WORTH_COMPILING else self
+        self._work += work
+        Loop._all_work += work
+        return self.compiled if self._work > _WORTH_COMPILING and Loop._all_work > _WORTH_LOADING else self
 
     @cached_property
     def compiled(self) -> Any:
@@ -105,6 +110,11 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 def together(*jobs: Callable[[], Any]) -> list[Any]:
     """The results of some independent jobs, run in parallel."""
     return in_parallel(lambda job: job(), jobs)
+
+
+def stretches(rows: range) -> list[slice]:
+    """The rows in pieces that are long enough for NumPy to run at full speed, and short enough to stay in cache."""
+    return [slice(first, min(first + 2**16, rows.stop)) for first in rows[:: 2**16]]
 
 
 def row_ranges(indptr: Any) -> list[tuple[int, int]]:

@@ -2,23 +2,26 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from markovexact.arithmetic import field_for
+from markovexact.arithmetic.full import best_form
 from markovexact.arithmetic.protocol import Field
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.validation import ROUNDING, Entries
-from markovexact.arrays import Array, Indices, objects, offsets
+from markovexact.arrays import Array, Indices, objects
 from markovexact.errors import InvalidChainError
 from markovexact.limits import require_memory
 from markovexact.states import States, as_states
 from markovexact.text import listing, quote
 
 _FORMS = "nested lists, a NumPy array, a SciPy sparse matrix, a SymPy matrix, a DataFrame or a mapping of mappings"
-_ROUNDING_BY_DTYPE = {"float32": 1e-6, "float16": 2e-3}
+_ROUNDING_BY_DTYPE = {np.float32: 1e-6, np.float16: 2e-3}
 
 
 def is_instance(value: Any, module: str, name: str) -> bool:
@@ -38,10 +41,10 @@ def read_matrix(matrix: Any, states: Iterable[Any] | None, arithmetic: str | Non
         return _from_scipy(matrix, states, arithmetic)
     if is_instance(matrix, "sympy", "MatrixBase"):
         matrix = matrix.tolist()
-    array = np.asarray(matrix) if hasattr(matrix, "__array__") else _from_lists(matrix)
+    array = np.asarray(matrix) if hasattr(matrix, "__array__") else _from_lists(matrix, arithmetic)
     _require_square(array.shape)
     if array.dtype.kind in "biuf":
-        return _converted(Sparse.from_dense(array), as_states(states, len(array)), arithmetic)
+        return _converted(best_form(array), as_states(states, len(array)), arithmetic)
     n, values = len(array), array.astype(object).ravel()
     field = field_for(values, arithmetic)
     # Zeros are most of a typical matrix, and need no converting.
@@ -84,9 +87,10 @@ def _numbers(field: Field, values: Any, states: States, locate: Any) -> Array:
 
 
 def _converted(matrix: Sparse, states: States, arithmetic: str | None) -> Entries:
-    field = field_for(matrix.weights, arithmetic)
+    field, rounding = field_for(matrix.stored, arithmetic), _ROUNDING_BY_DTYPE.get(matrix.stored.dtype.type, ROUNDING)
+    if field.dtype is not object and np.count_nonzero(np.isfinite(matrix.stored)) == matrix.stored.size:
+        return Entries(field, matrix.like(np.asarray(matrix.stored, np.float64)), states, rounding)
     numbers = _numbers(field, matrix.weights, states, lambda k: (matrix.sources[k], matrix.indices[k]))
-    rounding = _ROUNDING_BY_DTYPE.get(matrix.weights.dtype.name, ROUNDING)
     return Entries(field, Sparse(matrix.indptr, matrix.indices, numbers), states, rounding)
 
 
@@ -99,12 +103,12 @@ def _require_square(shape: tuple[int, ...]) -> None:
         )
 
 
-def _from_lists(rows: Any) -> Array:
+def _from_lists(rows: Any, arithmetic: str | None) -> Array:
     if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | set):
         raise InvalidChainError(f"{quote(rows)} is not a matrix. Give {_FORMS}; mx.read opens a file.")
     rows = list(rows)
     for i, row in enumerate(rows):
-        if not isinstance(row, Sequence | np.ndarray) or isinstance(row, str):
+        if not isinstance(row, (list, Sequence, np.ndarray)) or isinstance(row, str):
             raise InvalidChainError(f"Row {i} is {quote(row)}, not a list of numbers. Give a square matrix: {_FORMS}.")
         if len(row) != len(rows):
             raise InvalidChainError(
@@ -113,9 +117,12 @@ def _from_lists(rows: Any) -> Array:
             )
     if rows and all(isinstance(row, np.ndarray) for row in rows):
         return np.array(rows)
-    values = objects(value for row in rows for value in row).reshape(len(rows), len(rows))
-    kinds = set(map(type, values.ravel()))
-    return values.astype(float) if kinds == {float} else values
+    values = list(chain.from_iterable(rows))
+    kinds = set(map(type, values))
+    if arithmetic in (None, "float") and float in kinds and kinds <= {float, int}:
+        with suppress(OverflowError):  # the field names an integer that is too large
+            return np.array(values, float).reshape(len(rows), len(rows))
+    return objects(values).reshape(len(rows), len(rows))
 
 
 def _from_scipy(matrix: Any, states: Iterable[Any] | None, arithmetic: str | None) -> Entries:
@@ -124,8 +131,7 @@ def _from_scipy(matrix: Any, states: Iterable[Any] | None, arithmetic: str | Non
     rows = matrix.tocsr()
     if not rows.has_canonical_format:
         rows = rows.copy()
-        rows.sum_duplicates()
-    compressed = Sparse(offsets(np.diff(rows.indptr)), rows.indices.astype(np.int32, copy=False), rows.data)
+    compressed = Sparse.from_scipy(rows)
     return _converted(compressed, as_states(states, compressed.n), arithmetic)
 
 

@@ -118,7 +118,21 @@ class RangeStates(States):
         return self.labels.index(label) if label in self.labels else None
 
     def take(self, positions: Indices) -> list[Any]:
+        if self.labels.step == 1 and abs(self.labels.start) < 2**62:
+            return (positions + np.int64(self.labels.start)).tolist()
         return list(map(self.labels.__getitem__, positions.tolist()))
+
+    def positions(self, states: Iterable[Any]) -> Indices:
+        if isinstance(states, list | range) and len(states) > 20 and set(map(type, states)) == {int}:
+            states = np.array(states)
+        if isinstance(states, np.ndarray) and states.ndim == 1 and states.dtype.kind == "i" and len(states):
+            labels = self.labels
+            if labels.step == 1 and int(states.min()) in labels and int(states.max()) in labels:
+                return states - np.intp(labels.start)
+        return super().positions(states)
+
+    def __eq__(self, other: object) -> bool:
+        return self.labels == other.labels if isinstance(other, RangeStates) else super().__eq__(other)
 
 
 class BitStates(States):
@@ -151,7 +165,7 @@ class BitStates(States):
 def as_states(labels: Iterable[Any] | None, count: int) -> States:
     """The labels that a user gave for `count` states, or 0 … count − 1."""
     if labels is None:
-        labels = range(count)
+        return RangeStates(range(count))
     if not isinstance(labels, Iterable) or isinstance(labels, set | frozenset):
         raise InvalidChainError(f"The states must come in order, but they are {quote(labels)}. Give a list of labels.")
     if isinstance(labels, np.ndarray):

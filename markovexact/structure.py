@@ -3,12 +3,17 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
-from markovexact.arrays import Indices, Mask
+from markovexact.arrays import Floats, Indices, Mask, offsets
+
+#: Up to this many states, a few products of tables settle a graph sooner than SciPy can set up.
+SMALL_GRAPH = 48
+_MOST_FLOODS = 12
 
 
 def as_graph(indptr: Indices, indices: Indices) -> Any:
@@ -30,25 +35,13 @@ def levels(graph: Any, root: int) -> Indices:
     return depth
 
 
-def _small_and_connected(indptr: Indices, indices: Indices) -> bool:
-    """A few squarings settle a small graph sooner than SciPy can set up."""
-    n = len(indptr) - 1
-    if n > 40:
-        return False
-    reach = np.eye(n)
-    reach[np.arange(n).repeat(indptr[1:] - indptr[:-1]), indices] = 1
-    for _ in range((n - 2).bit_length()):
-        reach = reach @ reach
-    return bool(reach.all())
-
-
 class Structure:
     """The classes of a directed graph without self-loops, in compressed rows. `holds` marks the self-loops."""
 
     def __init__(self, indptr: Indices, indices: Indices, holds: Mask, *, connected: bool = False) -> None:
         self.indptr, self.indices, self.holds = indptr, indices, holds
         self.n = len(holds)
-        self._connected = connected or len(indices) == self.n * (self.n - 1) or _small_and_connected(indptr, indices)
+        self._connected = connected or len(indices) == self.n * (self.n - 1)
 
     @cached_property
     def graph(self) -> Any:
@@ -57,8 +50,9 @@ class Structure:
     @cached_property
     def class_of(self) -> Indices:
         """The number of each state's communicating class. Classes are numbered in the order of their first states."""
-        if self._connected:
-            return np.zeros(self.n, np.int32)
+        return np.zeros(self.n, np.int32) if self._connected else self._class_of()
+
+    def _class_of(self) -> Indices:
         count, labels = csgraph.connected_components(self.graph, connection="strong")
         if count == 1:
             return labels
@@ -79,10 +73,12 @@ class Structure:
     @cached_property
     def recurrent(self) -> Mask:
         """Whether each state lies in a closed class."""
+        return np.ones(self.n, bool) if self.n_classes == 1 else self._recurrent()
+
+    def _recurrent(self) -> Mask:
         closed = np.ones(self.n_classes, bool)
-        if self.n_classes > 1:
-            origins = np.repeat(self.class_of, np.diff(self.indptr))
-            closed[origins[origins != self.class_of[self.indices]]] = False
+        origins = np.repeat(self.class_of, np.diff(self.indptr))
+        closed[origins[origins != self.class_of[self.indices]]] = False
         return closed[self.class_of]
 
     @cached_property
@@ -90,12 +86,15 @@ class Structure:
         return self.classes if self.n_classes == 1 else self._grouped(np.flatnonzero(self.recurrent))
 
     def _grouped(self, members: Indices) -> list[Indices]:
-        members = members[np.argsort(self.class_of[members], kind="stable")]
-        return np.split(members, np.flatnonzero(np.diff(self.class_of[members])) + 1)
+        classes = self.class_of[members]
+        members, ends = members[classes.argsort(kind="stable")], np.bincount(classes).cumsum().tolist()
+        return [members[begin:end] for begin, end in pairwise([0, *ends]) if begin < end]
 
     @cached_property
     def periods(self) -> list[int]:
         """The period of each closed class."""
+        if self.n_classes == 1 and np.count_nonzero(self.holds):
+            return [1]
         periods = np.zeros(self.n_classes, np.int64)
         periods[self.class_of[self.holds]] = 1
         roots = np.array([members[0] for members in self.closed_classes])
@@ -113,7 +112,10 @@ class Structure:
     def reaching(self, target: Mask, through: Mask | None = None) -> Mask:
         """The states with a path to `target` whose other states all lie in `through`. The target counts."""
         if through is None and self._connected:
-            return np.full(self.n, target.any())
+            return np.full(self.n, np.count_nonzero(target) > 0)
+        return self._reaching(target, through)
+
+    def _reaching(self, target: Mask, through: Mask | None) -> Mask:
         graph = self.graph
         if through is not None and not (through | target).all():
             graph = graph.copy()
@@ -136,6 +138,65 @@ class Structure:
         """The graph with one more state, which leads to each seed."""
         indptr = np.append(graph.indptr, graph.indptr[-1] + len(seeds)).astype(graph.indptr.dtype)
         return as_graph(indptr, np.concatenate([graph.indices, seeds.astype(graph.indices.dtype)]))
+
+
+class TableStructure(Structure):
+    """The same, for the graph whose moves are the positive entries of a table."""
+
+    def __init__(self, table: Floats, holds: Mask) -> None:
+        self.holds, self.n, self._table = holds, len(holds), table
+        if self.n <= SMALL_GRAPH:
+            self._reach = _closure(table)
+            self._connected = np.count_nonzero(self._reach) == self.n**2
+        else:
+            floods = (self._flood(moves, np.arange(self.n) == 0) for moves in (table, table.T))
+            self._connected = all(found is not None and found.all() for found in floods)
+
+    @cached_property
+    def indptr(self) -> Indices:  # type: ignore[override]
+        return offsets(np.count_nonzero(self._table, axis=1))
+
+    @cached_property
+    def indices(self) -> Indices:  # type: ignore[override]
+        return np.broadcast_to(np.arange(self.n, dtype=np.int32), self._table.shape)[self._table > 0]
+
+    def _class_of(self) -> Indices:
+        if self.n > SMALL_GRAPH:
+            return super()._class_of()
+        first = (self._reach & self._reach.T).argmax(axis=1)
+        return (first == np.arange(self.n)).cumsum()[first] - 1
+
+    def _recurrent(self) -> Mask:
+        return super()._recurrent() if self.n > SMALL_GRAPH else (self._reach <= self._reach.T).all(axis=1)
+
+    def _reaching(self, target: Mask, through: Mask | None) -> Mask:
+        if self.n <= SMALL_GRAPH:
+            return (self._reach if through is None else _closure(self._table * through[:, None])).dot(target)
+        found = self._flood(self._table, target, through)
+        return super()._reaching(target, through) if found is None else found
+
+    def reached_from(self, origin: Mask) -> Mask:
+        found = origin.dot(self._reach) if self.n <= SMALL_GRAPH else self._flood(self._table.T, origin)
+        return super().reached_from(origin) if found is None else found
+
+    @staticmethod
+    def _flood(moves: Floats, found: Mask, through: Mask | None = None) -> Mask | None:
+        """The states that lead to `found`, unless the paths are so long that a search is quicker."""
+        for _ in range(_MOST_FLOODS):
+            fresh = (moves.dot(found * 1.0) > 0) & (~found if through is None else through & ~found)
+            found = found | fresh
+            if not fresh.any() or found.all():
+                return found
+        return None
+
+
+def _closure(table: Floats) -> Mask:
+    """Whether there is a path, perhaps of no moves, from each state to each."""
+    paths = np.sign(table, order="C")
+    paths.ravel()[:: len(table) + 1] = 1
+    for _ in range((len(table) - 2).bit_length()):
+        paths = paths.dot(paths)
+    return paths > 0
 
 
 class ErgodicStructure(Structure):

@@ -95,8 +95,9 @@ def lazy(chain: Chain, stay: Any = Fraction(1, 2)) -> Chain:
     shares = np.array([share, field.one - share], field.dtype)
     if len(field.negative(shares)):
         raise InvalidChainError(f"stay is {in_brief(stay)}. Give a probability, between 0 and 1.")
-    steps = [_identity(field, chain.n_states), aligned(chain, chain, field)]
-    return _combined([chain], kernel_from(field, weighted_sum(steps, list(shares))))
+    step = aligned(chain, chain, field)
+    moves, holding = step.like(step.stored * shares[1]).split_diagonal(field.zero)
+    return _combined([chain], field.kernel(moves, holding + share))
 
 
 def common_field(chains: Sequence[Core], *others: Field) -> Field:
@@ -126,7 +127,10 @@ def converted(numbers: Array, source: Field, field: Field) -> Array:
 
 def aligned(chain: Core, model: Core, field: Field) -> Sparse:
     """P or Q of `chain`, in `field` and in the state order of `model`."""
-    matrix, at = chain.kernel.matrix(), positions_in(chain, model)
+    matrix = chain.kernel.matrix()
+    if chain.field is field and chain.states == model.states:
+        return matrix
+    at = positions_in(chain, model)
     weights = converted(matrix.weights, chain.field, field)
     return Sparse.from_triples(matrix.n, at[matrix.sources], at[matrix.indices], weights)
 

@@ -129,7 +129,7 @@ class Field(ABC):
 
         Exact numbers have no rounding.
         """
-        return moves, diagonal, np.flatnonzero(moves.row_sums(moves.weights) + diagonal != self.one)
+        return moves, diagonal, np.flatnonzero(moves.totals() + diagonal != self.one)
 
     def differ(self, left: Array, right: Array, rounding: float = 1e-9) -> Array:
         """Where two arrays differ, by more than a relative `rounding` if the field rounds."""
@@ -146,12 +146,11 @@ class Kernel(ABC):
 
     def __init__(self, field: Field, moves: Sparse, holding: Array | None) -> None:
         self.field, self.n = field, moves.n
-        self.rates = Rates(frozen(moves.indptr), frozen(moves.indices), frozen(moves.weights), field.zeros(moves.n))
+        self.rates = moves.leaking(field.zeros(moves.n))
         self.holding = None if holding is None else frozen(holding)
 
     def __reduce__(self) -> tuple[Any, ...]:  # without the cached factors
-        moves = Sparse(self.rates.indptr, self.rates.indices, self.rates.weights)
-        return type(self), (self.field, moves, self.holding)
+        return type(self), (self.field, self.rates.like(self.rates.stored), self.holding)
 
     @property
     def is_continuous(self) -> bool:
@@ -174,7 +173,7 @@ class Kernel(ABC):
     @cached_property
     def structure(self) -> Structure:
         holds = np.ones(self.n, bool) if self.holding is None else self.holding != self.field.zero
-        return Structure(self.rates.indptr, self.rates.indices, holds, connected=self._known_connected())
+        return self.rates.structure(holds, connected=self._known_connected())
 
     def _known_connected(self) -> bool:
         return False
@@ -200,9 +199,7 @@ class Kernel(ABC):
 
     def matrix(self) -> Sparse:
         """P or Q, with the diagonal."""
-        rates, loops = self.rates, np.flatnonzero(self.diagonal != self.field.zero)
-        rows, columns = np.concatenate([rates.sources, loops]), np.concatenate([rates.indices, loops])
-        return Sparse.from_triples(self.n, rows, columns, np.concatenate([rates.weights, self.diagonal[loops]]))
+        return self.rates.with_diagonal(self.diagonal, self.field.zero)
 
     def dense(self) -> Array:
         """P or Q as a dense array."""
@@ -217,7 +214,7 @@ class Kernel(ABC):
     def uniformised(self, rate: Any) -> "Kernel":
         """The discrete-time kernel I + Q / rate."""
         rates = self.rates
-        return self.field.kernel(Sparse(rates.indptr, rates.indices, rates.weights / rate), (rate - rates.exits) / rate)
+        return self.field.kernel(rates.like(rates.stored / rate), (rate - rates.exits) / rate)
 
     @abstractmethod
     def in_floats(self) -> "Kernel":

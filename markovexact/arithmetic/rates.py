@@ -1,35 +1,43 @@
 """Sparse matrices over any arithmetic, and the off-diagonal form in which chains are stored."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
-from markovexact.arrays import Array, Indices, Mask, offsets, ranges
+from markovexact.arrays import Array, Indices, Mask, offsets, omitted, ranges
 from markovexact.compiled import inlined
+from markovexact.structure import SMALL_GRAPH, Structure, TableStructure
+
+_FEW = 3000  # entries; NumPy handles them sooner than SciPy can set up
 
 
-@dataclass(frozen=True, eq=False)
 class Sparse:
     """A square matrix in compressed rows, with ascending columns and no repeats. Unlike SciPy's, it holds objects."""
 
-    indptr: Indices
-    indices: Indices
-    weights: Array
+    def __init__(self, indptr: Indices, indices: Indices, weights: Array) -> None:
+        self.indptr, self.indices, self.weights, self.n = indptr, indices, weights, len(indptr) - 1
 
     @staticmethod
     def from_triples(n: int, rows: Indices, columns: Indices, weights: Array) -> "Sparse":
         """The matrix with these entries, in any order. Repeats add up."""
-        if weights.dtype != object:
-            matrix = csr_array((weights, (rows, columns)), shape=(n, n))
-            return Sparse(offsets(np.diff(matrix.indptr)), matrix.indices.astype(np.int32, copy=False), matrix.data)
+        if weights.dtype != object and len(weights) > _FEW:
+            return Sparse.from_scipy(csr_array((weights, (rows, columns)), shape=(n, n)))
         keys = np.asarray(rows, np.int64) * n + columns
-        order = np.argsort(keys, kind="stable")
-        keys, starts = np.unique(keys[order], return_index=True)
-        summed = np.add.reduceat(weights[order], starts) if len(keys) < len(order) else weights[order]
-        return Sparse(offsets(np.bincount(keys // n, minlength=n)), (keys % n).astype(np.int32), summed)
+        order = keys.argsort(kind="stable")
+        keys, weights = keys[order], weights[order]
+        if np.count_nonzero(keys[1:] == keys[:-1]):
+            keys, starts = np.unique(keys, return_index=True)
+            with np.errstate(over="ignore"):
+                weights = np.add.reduceat(weights, starts)
+        return Sparse(offsets(np.bincount(keys // n, minlength=n)), (keys % n).astype(np.int32), weights)
+
+    @staticmethod
+    def from_scipy(rows: Any) -> "Sparse":
+        """SciPy's compressed rows, which are put in order in place."""
+        rows.sum_duplicates()
+        return Sparse(offsets(rows.indptr[1:] - rows.indptr[:-1]), rows.indices.astype(np.int32, copy=False), rows.data)
 
     @staticmethod
     def from_dense(matrix: Array) -> "Sparse":
@@ -41,12 +49,59 @@ class Sparse:
         return Sparse(offsets(present.sum(axis=1)), columns[present.ravel()], matrix[present])
 
     @property
-    def n(self) -> int:
-        return len(self.indptr) - 1
-
-    @property
     def nnz(self) -> int:
         return len(self.indices)
+
+    @property
+    def stored(self) -> Array:
+        """The numbers that are held, for work that treats them all alike and keeps 0 as 0."""
+        return self.weights
+
+    def like(self, stored: Array) -> "Sparse":
+        """The same positions, with other numbers."""
+        return Sparse(self.indptr, self.indices, stored)
+
+    def leaking(self, leak: Array) -> "Rates":
+        """These moves, which must leave the diagonal empty, as `Rates`."""
+        return Rates(self.indptr, self.indices, self.weights, leak)
+
+    def totals(self) -> Array:
+        """The sum of each row."""
+        return self.row_sums(self.weights)
+
+    def rows_over(self, divisors: Array) -> "Sparse":
+        """Each row divided by its own number."""
+        return self.like(self.weights / self.per_entry(divisors))
+
+    def split_diagonal(self, zero: Any) -> tuple["Sparse", Array]:
+        """The non-zero entries off the diagonal, and the diagonal. Neither shares memory with this matrix."""
+        moving = self.indices != self.sources
+        (loops,) = (~moving).nonzero()
+        diagonal = np.full(self.n, zero, self.weights.dtype)
+        diagonal[self.indices[loops]] = self.weights[loops]
+        moving &= self.weights != zero
+        moves = self.where(moving)
+        return Sparse(
+            self.indptr.copy(), self.indices.copy(), self.weights.copy()
+        ) if moves is self else moves, diagonal
+
+    def with_diagonal(self, diagonal: Array, zero: Any) -> "Sparse":
+        """A new matrix, with the empty diagonal filled in."""
+        looped = diagonal != zero
+        indptr, (loops,) = offsets(self.indptr[1:] - self.indptr[:-1] + looped), looped.nonzero()
+        places = (indptr[:-1] + self.row_sums((self.indices < self.sources).astype(np.int32)))[loops]
+        moving = np.ones(indptr[-1], bool)
+        moving[places] = False
+        indices, weights = np.empty(len(moving), np.int32), np.empty(len(moving), self.weights.dtype)
+        indices[moving], weights[moving] = self.indices, self.weights
+        indices[places], weights[places] = loops, diagonal[loops]
+        return Sparse(indptr, indices, weights)
+
+    def structure(self, holds: Mask, *, connected: bool = False) -> Structure:
+        """The classes of the graph of these moves."""
+        if self.n <= SMALL_GRAPH:
+            return TableStructure(self.like(np.ones(self.nnz)).dense(), holds)
+        return Structure(self.indptr, self.indices, holds, connected=connected)
 
     @property
     def sources(self) -> Indices:
@@ -68,11 +123,17 @@ class Sparse:
         found = stored.searchsorted(wanted)
         return np.where(np.append(stored, -1)[found] == wanted, found, -1)
 
+    def at(self, rows: Indices, columns: Indices, zero: Any) -> Array:
+        """The entries at these places, with `zero` where there is none."""
+        if self.weights.dtype != object and len(rows):
+            return self.scipy[rows, columns]
+        return np.append(self.weights, zero)[self.find(rows, columns)]
+
     def row_sums(self, per_entry: Array) -> Array:
         """The sum over each row of values given for each entry."""
         starts = self.indptr[:-1]
         filled = starts < self.indptr[1:]
-        if filled.all():
+        if np.count_nonzero(filled) == self.n:
             return np.add.reduceat(per_entry, starts)
         sums = np.zeros((self.n, *per_entry.shape[1:]), per_entry.dtype)
         sums[filled] = np.add.reduceat(per_entry, starts[filled])
@@ -99,10 +160,14 @@ class Sparse:
         return csr_array((self.weights, self.indices, self.indptr), shape=(self.n, self.n))
 
     @cached_property
+    def _by_columns(self) -> Any:
+        return csc_array((self.weights, self.indices, self.indptr), shape=(self.n, self.n))
+
+    @cached_property
     def transposed(self) -> "Sparse":
         if self.weights.dtype == object:
             return Sparse.from_triples(self.n, self.indices, self.sources, self.weights)
-        flipped = self.scipy.T.tocsr()
+        flipped = self._by_columns.tocsr()
         return Sparse(flipped.indptr, flipped.indices, flipped.data)
 
     def times(self, x: Array) -> Array:
@@ -112,17 +177,16 @@ class Sparse:
         return self.row_sums(by_row(self.weights, x[self.indices]))
 
     def transposed_times(self, x: Array) -> Array:
-        return self.transposed.times(x) if self.weights.dtype == object else self.scipy.T @ x
+        return self.transposed.times(x) if self.weights.dtype == object else self._by_columns @ x
 
     def dense(self, zero: Any = 0.0) -> Array:
-        if self.weights.dtype != object and self.nnz > 3000:
+        if self.weights.dtype != object and self.nnz > _FEW:
             return self.scipy.toarray()
         matrix = np.full((self.n, self.n), zero, self.weights.dtype)
         matrix[self.sources, self.indices] = self.weights
         return matrix
 
 
-@dataclass(frozen=True, eq=False)
 class Rates(Sparse):
     """The positive weights of moves between distinct states, and each state's `leak` to anywhere else.
 
@@ -130,12 +194,14 @@ class Rates(Sparse):
     goes into its diagonal, and discrete and continuous time look alike.
     """
 
-    leak: Array
+    def __init__(self, indptr: Indices, indices: Indices, weights: Array, leak: Array) -> None:
+        super().__init__(indptr, indices, weights)
+        self.leak = leak
 
     @cached_property
     def exits(self) -> Array:
         """The total weight out of each state."""
-        return self.row_sums(self.weights) + self.leak
+        return self.totals() + self.leak
 
     def restrict(self, members: Indices) -> "Rates":
         """The moves among `members`, which ascend. Moves to other states become leaks."""
@@ -172,14 +238,14 @@ class Rates(Sparse):
         rest = self.where(kept)
         indices = rest.indices.copy() if rest is self else rest.indices
         indices -= indices > root
-        return Rates(np.delete(rest.indptr, root), indices, rest.weights, np.delete(leak, root))
+        return Rates(omitted(rest.indptr, root), indices, rest.weights, omitted(leak, root))
 
     def out_of(self, root: int) -> Array:
         """The weights of the moves from `root` to each of the other states."""
         row = np.zeros(self.n, self.weights.dtype)
         columns, weights = self.row(root)
         row[columns] = weights
-        return np.delete(row, root)
+        return omitted(row, root)
 
     def converted(self, convert: Any) -> "Rates":
         """The same moves, with `convert` applied to the arrays of weights and of leaks."""

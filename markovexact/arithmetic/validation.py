@@ -37,11 +37,11 @@ class Entries(NamedTuple):
 def discrete_kernel(entries: Entries, normalize: bool = False) -> tuple[Kernel, list[str]]:
     """The kernel of a transition matrix, and a note if `normalize` changed it."""
     field, notes = entries.field, []
-    moves, diagonal = _split(entries)
+    moves, diagonal = entries.matrix.split_diagonal(field.zero)
     _refuse_negative(entries, moves, diagonal)
     moves, diagonal, wrong = field.settle_rows(moves, diagonal, entries.rounding)
     if len(wrong):
-        sums = moves.row_sums(moves.weights) + diagonal
+        sums = moves.totals() + diagonal
         empty = wrong[sums[wrong] == field.zero]
         if len(empty):
             raise InvalidChainError(
@@ -51,14 +51,14 @@ def discrete_kernel(entries: Entries, normalize: bool = False) -> tuple[Kernel, 
         if not normalize:
             _refuse_sum(entries, sums, wrong)
         notes.append(_normalized_note(entries, sums, wrong))
-        moves, diagonal = Sparse(moves.indptr, moves.indices, moves.weights / moves.per_entry(sums)), diagonal / sums
+        moves, diagonal = moves.rows_over(sums), diagonal / sums
     return field.kernel(moves, diagonal), notes
 
 
 def continuous_kernel(entries: Entries, normalize: bool = False) -> tuple[Kernel, list[str]]:
     """The kernel of a generator, or of rates with an empty diagonal."""
     field, notes = entries.field, []
-    moves, diagonal = _split(entries)
+    moves, diagonal = entries.matrix.split_diagonal(field.zero)
     _refuse_negative(entries, moves)
     kernel = field.kernel(moves, None)
     if (diagonal != field.zero).any():
@@ -70,37 +70,22 @@ def continuous_kernel(entries: Entries, normalize: bool = False) -> tuple[Kernel
     return kernel, notes
 
 
-def _split(entries: Entries) -> tuple[Sparse, Array]:
-    """The non-zero entries off the diagonal, and the diagonal. Neither shares memory with the entries."""
-    field, matrix = entries.field, entries.matrix
-    moving = matrix.indices != matrix.sources
-    (loops,) = (~moving).nonzero()
-    diagonal = field.zeros(matrix.n)
-    diagonal[matrix.indices[loops]] = matrix.weights[loops]
-    moving &= matrix.weights != field.zero
-    moves = matrix.where(moving)
-    if moves is matrix:
-        moves = Sparse(matrix.indptr.copy(), matrix.indices.copy(), matrix.weights.copy())
-    return moves, diagonal
-
-
 def _refuse_negative(entries: Entries, moves: Sparse, diagonal: Array | None = None) -> None:
     field, matrix = entries.field, entries.matrix
-    if len(field.negative(moves.weights)):
+    if len(field.negative(moves.stored)):
         entries = entries._replace(matrix=moves)
         entry = int(field.negative(moves.weights)[0])
         raise InvalidChainError(
             f"Entry {entries.name(entry)} is negative: {entries.show(moves.weights[entry])}. "
             "Probabilities and rates are at least 0; if this is estimation noise, set it to 0."
         )
-    if diagonal is None:
+    if diagonal is None or not len(rows := field.negative(diagonal)):
         return
-    rows = field.negative(diagonal)
     # 1 − Σ in floats can come out a few ulps below 0. That is rounding, and the diagonal is what remains.
     rows = rows[field.differ(diagonal[rows] + field.one, field.zeros(len(rows)) + field.one, 1e-15)]
     if len(rows):
         state, value = quote(entries.states[rows[0]]), entries.show(diagonal[rows[0]])
-        generator = not field.differ(matrix.row_sums(matrix.weights) - diagonal, -diagonal).any()
+        generator = not field.differ(matrix.totals() - diagonal, -diagonal).any()
         remedy = (
             "The rows sum to 0, as a generator's do: use ContinuousChain (--continuous)."
             if generator

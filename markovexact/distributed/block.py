@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -16,11 +15,12 @@ from markovexact.arrays import Array, Floats, Indices
 from markovexact.distributed.ranks import joined, petsc, world
 
 
-@dataclass(frozen=True, eq=False)
 class Block(Rates):
     """`Rates` on all states, in which only the rows `own` have their moves. `leak` and `exits` are whole."""
 
-    own: slice
+    def __init__(self, rates: Rates, own: slice) -> None:
+        super().__init__(rates.indptr, rates.indices, rates.weights, rates.leak)
+        self.own = own
 
     def shared(self, vector: Array) -> Array:
         """The whole of a vector that each rank has right on its own rows."""
@@ -28,7 +28,7 @@ class Block(Rates):
 
     @cached_property
     def exits(self) -> Floats:
-        return self.shared(self.row_sums(self.weights)) + self.leak
+        return self.shared(self.totals()) + self.leak
 
     @cached_property
     def transposed(self) -> Sparse:
@@ -44,7 +44,7 @@ class Block(Rates):
         if len(members) == self.n:
             return self
         part, own = super().restrict(members), slice(*members.searchsorted([self.own.start, self.own.stop]).tolist())
-        return Block(part.indptr, part.indices, part.weights, joined(part.leak[own]), own)
+        return Block(part.leaking(joined(part.leak[own])), own)
 
     def without(self, root: int) -> "Block":
         return self.restrict(np.delete(np.arange(self.n), root))

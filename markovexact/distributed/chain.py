@@ -76,7 +76,7 @@ def shared_chain(
 ) -> DistributedChain:
     """The chain of the ranks' kernels, each of which has the moves out of its own `rows` alone."""
     rates, own = part.rates, slice(rows.start, rows.stop)
-    block = Block(rates.indptr, rates.indices, rates.weights, rates.leak, own)
+    block = Block(rates, own)
     kernel = PetscKernel(part.field, block, None if part.holding is None else joined(part.holding[own]))
     return (DistributedChain if part.is_continuous else _Discrete).from_kernel(kernel, states, observables, notes)
 

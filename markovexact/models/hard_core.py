@@ -18,6 +18,7 @@ from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Indices, offsets
 from markovexact.chain import MarkovChain
+from markovexact.compiled import in_parallel, stretches
 from markovexact.errors import InvalidChainError
 from markovexact.limits import require_memory
 from markovexact.matrices import is_instance
@@ -136,12 +137,20 @@ def _require_room(states: float, moves: float) -> None:
     require_memory(100 * states + 22 * moves, f"A hard-core model with {states:.3g} or more states", _REMEDY)
 
 
-def site_pairs(codes: Array, bit: int, mask: int) -> tuple[Indices, Indices]:
-    """The states where a site could be filled, and the states that filling it gives.
+def _partners(codes: Array, part: Array, bit: int, mask: int, *, filled: bool) -> tuple[Indices, Indices]:
+    """The states of `part` in which a site can be emptied, if it is `filled`, or else filled, and where that leads.
 
-    Setting a bit keeps codes in order, so the two lists pair up without a search.
+    Flipping a bit keeps codes in order, so the two lists pair up without a search.
     """
-    return np.flatnonzero(codes & (mask | 1 << bit) == 0), np.flatnonzero(codes & (1 << bit) != 0)
+    chosen = _flippable(part, bit, mask, filled)
+    if not len(chosen):
+        return chosen, chosen
+    first, last = codes.searchsorted(part[chosen[[0, -1]]] ^ (1 << bit))
+    return chosen, first + _flippable(codes[first : last + 1], bit, mask, not filled)
+
+
+def _flippable(codes: Array, bit: int, mask: int, filled: bool) -> Indices:
+    return (codes & (mask | 1 << bit) == filled << bit).nonzero()[0]
 
 
 def random_scan(
@@ -149,35 +158,45 @@ def random_scan(
 ) -> tuple[Kernel, Indices]:
     """The kernel, with the moves out of `rows` alone, and the number of occupied sites in each state."""
     sites, n = len(blockers), len(codes)
-    occupied, free = np.zeros(n, np.int32), np.zeros(n, np.int32)
-    for bit, mask in enumerate(blockers):
-        occupied += codes & (1 << bit) != 0
-        free += codes & (mask | 1 << bit) == 0
-    ends, counts = rows.indices(n)[:2], np.zeros(n, np.int32)
+    occupied, free = np.zeros((2, n), np.int32)
+
+    def count(part: slice) -> None:
+        for bit, mask in enumerate(blockers):
+            near = codes[part] & (mask | 1 << bit)
+            occupied[part] += near == 1 << bit
+            free[part] += near == 0
+
+    in_parallel(count, stretches(range(n)))
+    counts = np.zeros(n, np.int32)
     counts[rows] = occupied[rows] + free[rows]
-    indptr = offsets(counts)
-    indices = np.empty(indptr[-1], np.int32)
-    # A row holds its removals, highest bit first, and then its additions, lowest bit first: columns ascend.
-    next_addition = indptr[:-1] + occupied
-    next_removal = next_addition - 1
-    for bit, mask in enumerate(progress.track(blockers, "Building the lattice", sites)):
-        before, after = site_pairs(codes, bit, mask)
-        up, down = slice(*before.searchsorted(ends)), slice(*after.searchsorted(ends))
-        indices[next_addition[before[up]]], indices[next_removal[after[down]]] = after[up], before[down]
-        next_addition[before[up]] += 1
-        next_removal[after[down]] -= 1
-    choice = np.array([field.one - p, p], field.dtype) / sites
-    weights = np.repeat(np.tile(choice, ends[1] - ends[0]), np.stack([occupied[rows], free[rows]], axis=1).ravel())
-    kinds, kind = np.unique(occupied.astype(np.int64) * (sites + 1) + free, return_inverse=True)
+    indptr, choice = offsets(counts), np.array([field.one - p, p], field.dtype) / sites
+    indices, weights = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], field.dtype)
+
+    def fill(part: slice) -> None:
+        """A row holds its removals, highest bit first, and then its additions, lowest bit first: columns ascend."""
+        cursor = indptr[part].astype(np.intp)
+        for bit, filled in [*((bit, True) for bit in reversed(range(sites))), *((bit, False) for bit in range(sites))]:
+            chosen, targets = _partners(codes, codes[part], bit, blockers[bit], filled=filled)
+            places = cursor[chosen]
+            indices[places], cursor[chosen] = targets, places + 1
+        runs = np.stack([occupied[part], free[part]], axis=1).ravel()
+        weights[indptr[part.start] : indptr[part.stop]] = np.tile(choice, len(cursor)).repeat(runs)
+        advance(len(cursor))
+
+    with progress.task("Building the lattice", len(range(n)[rows])) as advance:
+        in_parallel(fill, stretches(range(n)[rows]))
+    kind = occupied.astype(np.intp) * (sites + 1) + free
+    kinds = np.flatnonzero(np.bincount(kind))
     full, open_ = (field.array(counts) for counts in np.divmod(kinds, sites + 1))
-    holding = (full * p + open_ * (field.one - p) + (sites - full - open_)) / sites
+    holding = field.zeros(kinds[-1] + 1)
+    holding[kinds] = (full * p + open_ * (field.one - p) + (sites - full - open_)) / sites
     return kernel_of(field, Sparse(indptr, indices, weights), holding[kind]), occupied.astype(np.int64)
 
 
 def _systematic_scan(field: Field, p: Any, codes: Array, blockers: list[int]) -> tuple[Kernel, Indices]:
     updates, occupied = [], np.zeros(len(codes), np.int64)
     for bit, mask in enumerate(blockers):
-        empty, full = site_pairs(codes, bit, mask)
+        empty, full = _partners(codes, codes, bit, mask, filled=False)
         occupied[full] += 1
         holding = field.zeros(len(codes)) + field.one
         holding[empty], holding[full] = field.one - p, p

@@ -8,7 +8,7 @@ from markovexact.analysis.arguments import require_whole
 from markovexact.analysis.classes import is_reversible
 from markovexact.analysis.composition import aligned, common_field, converted, positions_in
 from markovexact.arithmetic import field_named
-from markovexact.arithmetic.products import entries_at, kernel_from
+from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.weights import NEGLIGIBLE
 from markovexact.arrays import Array, Floats, Indices
@@ -59,7 +59,7 @@ def dominates(a: Core, b: Core, cost_a: Any, cost_b: Any, most_states: int = MOS
 def _moves_more(field: Field, first: Kernel, second: Kernel) -> bool:
     """Peskun's order, which settles it for reversible chains."""
     theirs = second.rates
-    ours = entries_at(field, first.rates, theirs.sources, theirs.indices)
+    ours = first.rates.at(theirs.sources, theirs.indices, field.zero)
     differs = field.differ(ours, theirs.weights, _TIE / 10)
     try:
         return bool(np.all(field.signs(ours[differs] - theirs.weights[differs]) > 0))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.analysis.composition import common_field, converted
-from markovexact.arithmetic.products import entries_at, kernel_from
+from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.protocol import Field
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.weights import Target, field_of, listed
@@ -116,7 +116,7 @@ def _corrected(target: Target, proposal: Sparse, acceptance: str) -> MarkovChain
         raise InvalidChainError(f"acceptance is {quote(acceptance)}. Use 'metropolis' or 'barker'.")
     field, kernel = target.field, kernel_from(target.field, proposal)
     moves, n = kernel.rates, kernel.n
-    x, y, returns = moves.sources, moves.indices, entries_at(field, moves, moves.indices, moves.sources)
+    x, y, returns = moves.sources, moves.indices, moves.at(moves.indices, moves.sources, field.zero)
     here, there = target.pairs(x, y)
     forth, back = here * moves.weights, there * returns
     # A state of weight 0 accepts every move, so that the chain finds its way to the target.

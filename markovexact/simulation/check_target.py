@@ -9,7 +9,6 @@ import numpy as np
 
 from markovexact.analysis.arguments import raw_values, require_whole
 from markovexact.analysis.composition import common_field, converted
-from markovexact.arithmetic.products import entries_at
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.weights import NEGLIGIBLE, Target, field_of, listed
 from markovexact.arrays import Array, Mask
@@ -135,7 +134,7 @@ class _Flows:
 
     def pair_note(self, failed: bool) -> str:
         flows = self.flows
-        back = entries_at(self.field, flows, flows.indices, flows.sources)
+        back = flows.at(flows.indices, flows.sources, self.field.zero)
         worst = self._worst(flows.weights, back, _ROUNDING)
         self.details["detailed_balance"] = worst is None
         if worst is None:

@@ -44,6 +44,7 @@ def test_one_seed_gives_one_result_compiled_or_not_on_any_threads(monkeypatch, k
     chain, results = kind([[0, 0.5, 0.5], [0.9, 0, 0.1], [0.3, 0.7, 0]]), []
     for threads, threshold in (1, np.inf), (1, 0), (3, 0):
         monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
+        monkeypatch.setattr(compiled, "_WORTH_LOADING", threshold)
         monkeypatch.setattr(compiled, "_WORTH_COMPILING", threshold)
         results.append(
             (chain.simulate_averages([0, 1, 5], 300, 700, seed=4).tolist(), list(chain.simulate(99, seed=4)))

@@ -10,12 +10,14 @@ import numpy as np
 
 from markovexact.arithmetic.floating.promise import UNIT
 from markovexact.arithmetic.floating.symmetric import SymmetricMatrix
-from markovexact.arithmetic.rates import Rates, Sparse, entry_of
+from markovexact.arithmetic.rates import Rates, entry_of
 from markovexact.arrays import Floats, unsigned
-from markovexact.compiled import inlined, loop
+from markovexact.compiled import in_parallel, inlined, loop, row_ranges
+from markovexact.limits import require_memory
 
 _MISMATCH = 1e-12  # rates such as exp(−700) carry rounding of 1e-13
 _PREVIEW = 12
+_LARGE = 300_000  # moves
 
 
 class Balance(NamedTuple):
@@ -42,9 +44,7 @@ def find_balance(rates: Rates) -> Balance | None:
     exponent = np.maximum(exponent - exponent.max(), -4400).astype(np.int32)
     mantissa /= np.ldexp(mantissa, exponent).sum()
     root = np.ldexp(np.sqrt(mantissa * (1 + (exponent & 1))), exponent >> 1)
-    matrix = SymmetricMatrix(
-        rates.exits, Sparse(rates.indptr, rates.indices, symmetric), None if rates.leak.any() else root
-    )
+    matrix = SymmetricMatrix(rates.exits, rates.indptr, rates.indices, symmetric, None if rates.leak.any() else root)
     return Balance(np.ldexp(mantissa, exponent), matrix, error, depth)
 
 
@@ -56,13 +56,28 @@ def _weigh(rates: Rates) -> tuple[Any, ...] | None:
         return None
     with np.errstate(under="ignore"):
         weight = np.ldexp(mantissa, np.maximum(exponent - exponent.max(), -4400).astype(np.int32))
-    symmetric, allowed = np.empty(rates.nnz), _MISMATCH + 4 * UNIT * depth
-    worst, total = _confirm.sized(2 * rates.nnz)(*graph, weight, mantissa, exponent, symmetric, allowed)
-    if worst > allowed:
+    allowed, hints, confirm = _MISMATCH + 4 * UNIT * depth, rates.indptr[:-1].copy(), _confirm.sized(2 * rates.nnz)
+
+    def confirmed(symmetric: Floats) -> Floats:
+        arguments = *graph, hints, weight, mantissa, exponent, symmetric, allowed
+        return np.array(in_parallel(lambda rows: confirm(*rows, *arguments), row_ranges(rates.indptr)))
+
+    # Often one weight serves for the whole symmetric matrix, and then no memory is spent on it.
+    found = confirmed(symmetric := np.full(1, _first_mean(rates))) if rates.nnz > _LARGE else np.full((1, 3), np.nan)
+    if np.isnan(found).any():
+        require_memory(9 * rates.nnz, f"The symmetric form of {rates.nnz:,} moves", "Use a smaller chain.")
+        found = confirmed(symmetric := np.empty(rates.nnz))
+    worst, total = float(found[:, 0].max()), float(found[:, 1].sum())
+    if worst > allowed or 2 * found[:, 2].sum() != rates.nnz:
         return None
     # π is a sum over spanning trees, each with one move out of each state, so `total` bounds the error. On a large
     # chain that is far too cautious: mismatches add up only over the distance that the chain covers before it mixes.
     return mantissa, exponent, symmetric, 2 * min(total, worst * reach) + 2 * UNIT * (depth + 2), depth
+
+
+def _first_mean(rates: Rates) -> float:
+    ends = np.array([rates.indptr.searchsorted(0, "right") - 1, rates.indices[0]])
+    return math.sqrt(rates.at(ends, ends[::-1], 0.0).prod())
 
 
 @loop
@@ -117,19 +132,27 @@ def _ratio(above: float, below: float) -> tuple[float, int]:
 
 @loop
 def _confirm(
-    indptr: Any, indices: Any, weights: Any, weight: Any, mantissa: Any, exponent: Any, symmetric: Any, allowed: float
-) -> tuple[float, float]:
-    """The worst relative mismatch of opposite flows, and its sum over the states. Fills in `symmetric`."""
-    cursor = indptr[:-1].copy()  # columns ascend, so each row's entries below the diagonal are met in order
-    worst, total = 0.0, 0.0
-    for i in range(len(weight)):
+    first: int, last: int, indptr: Any, indices: Any, weights: Any, hints: Any,
+    weight: Any, mantissa: Any, exponent: Any, symmetric: Any, allowed: float,
+) -> tuple[float, float, float]:  # fmt: skip
+    """The worst relative mismatch of opposite flows, its sum over the states, and the number of pairs of moves.
+
+    It fills in `symmetric`. If that is one number, which proves not to be the same for all pairs, it returns NaN.
+    """
+    worst, total, pairs, uniform = 0.0, 0.0, 0, len(symmetric) < len(weights)
+    for i in range(first, last):
         worst_here = 0.0
-        for entry in range(cursor[i], indptr[i + 1]):
+        for entry in range(indptr[i + 1] - 1, indptr[i] - 1, -1):
             j = indices[entry]
-            back = cursor[j]
-            if j < i or back == indptr[j + 1] or indices[back] != i:
-                return np.inf, np.inf
-            cursor[j] += 1
+            if j < i:
+                break
+            # Columns ascend, so the way back is most often the entry after the last one used. Any hint is safe.
+            back = np.int64(hints[j])
+            if back == indptr[j + 1] or indices[back] != i:
+                back = entry_of(indptr, indices, j, i)
+                if back < 0:
+                    return np.inf, np.inf, 0.0
+            hints[j], pairs = back + 1, pairs + 1
             there, home = weight[i] * weights[entry], weight[j] * weights[back]
             product = weights[entry] * weights[back]
             if min(there, home, weight[i], weight[j]) > 1e-290 and 1e-290 < product < 1e290:
@@ -140,9 +163,12 @@ def _confirm(
                 shift = max(-9, min(shift + carry + exponent[i] - exponent[j], 9)) if mantissa[j] else 1
                 mismatch = abs(ratio * 2.0**shift - 1)
                 mean = math.sqrt(weights[entry]) * math.sqrt(weights[back])
-            symmetric[entry] = symmetric[back] = mean
+            if not uniform:
+                symmetric[entry] = symmetric[back] = mean
+            elif mean != symmetric[0]:
+                return np.nan, np.nan, 0.0
             worst_here = max(worst_here, mismatch)
         worst, total = max(worst, worst_here), total + 2 * worst_here
         if worst > allowed:
             break
-    return worst, total
+    return worst, total, float(pairs)

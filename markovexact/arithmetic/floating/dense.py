@@ -4,13 +4,23 @@ A pivot is the sum of what leaves its state, never 1 minus what stays. Diagonal 
 inverses are non-negative too, so every entry of every product keeps its relative accuracy.
 """
 
+from functools import cache
+
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from markovexact import progress
+from markovexact.arithmetic.floating.promise import UNIT
+from markovexact.arithmetic.full import Full
+from markovexact.arithmetic.protocol import Solved
+from markovexact.arithmetic.rates import Rates
 from markovexact.arrays import Floats
+from markovexact.results import Route
 
-_BLOCK = 256  # wide enough for products to run at full speed
-_SMALL = 32  # below this, NumPy's overhead outweighs the flops
+_WIDEST_BLOCK = 256  # wide enough for products to run at full speed
+_LEAF = 64  # LAPACK factors this many states on one thread, so its threads and NumPy's never compete
+_BY_STATE = 16  # where LAPACK fails, smaller blocks are eliminated state by state
+_FEW = 4  # these are quicker state by state
 
 
 class DenseFactor:
@@ -19,16 +29,17 @@ class DenseFactor:
     method = "dense subtraction-free elimination"
 
     def __init__(self, table: Floats, leak: Floats) -> None:
-        n = self.depth = len(leak)
-        self.pivots = np.empty(n)
-        self._blocks = [(a, min(a + _BLOCK, n)) for a in range(0, n, _BLOCK)]
+        n = len(leak)
+        self.pivots, self.depth, width = np.empty(n), 0.0, min(_LEAF * (1 + n // 800), _WIDEST_BLOCK)
+        self._blocks = [(a, min(a + width, n)) for a in range(0, n, width)]
         # In the end the diagonal blocks hold inverses N, the upper ones N·W, and the lower ones W.
         for a, b in progress.track(self._blocks, "Eliminating states", len(self._blocks)):
             if a:
                 table[a:, a:b] += table[a:, :a] @ table[:a, a:b]
                 table[a:b, b:] += table[a:b, :a] @ table[:a, b:]
                 leak[a:b] += table[a:b, :a] @ leak[:a]
-            inverse = _inverse(table[a:b, a:b], leak[a:b] + table[a:b, b:].sum(axis=1), self.pivots[a:b])
+            inverse, depth = _inverse(table[a:b, a:b], leak[a:b] + table[a:b, b:].sum(axis=1), self.pivots[a:b])
+            self.depth += depth
             table[a:b, a:b], table[a:b, b:], leak[a:b] = inverse, inverse @ table[a:b, b:], inverse @ leak[a:b]
         self._table = table
 
@@ -71,22 +82,65 @@ class SymmetricFactor:
         return x
 
 
-def _inverse(weights: Floats, leak: Floats, pivots: Floats) -> Floats:
-    """A⁻¹ for these weights, whose diagonal is ignored."""
+def is_tame(rates: Rates) -> bool:
+    """A small table with no weights extreme enough to leave the range of floats: nothing needs choosing or checking."""
+    if not isinstance(rates, Full) or rates.n > _LEAF:
+        return False
+    table, span = rates.table, 1e200 ** (1 / (rates.n + 1))  # so that no product of n + 1 ratios passes 1e200
+    top = max(1, table.item(table.argmax()))
+    return top < span and np.count_nonzero(table) == np.count_nonzero(table > top / span)
+
+
+def small_inverse(weights: Floats, leak: Floats) -> Solved:
+    """A⁻¹, for part of a tame table."""
+    inverse, depth = _inverse(weights, leak, np.empty(len(leak)))
+    return Solved(inverse, Route(DenseFactor.method, "the chain is small", UNIT * (16 + 2 * depth)))
+
+
+def _inverse(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, float]:
+    """A⁻¹ for these weights, whose diagonal is ignored, and how many roundings its pivots hold in all."""
     n = len(leak)
-    if n <= _SMALL:
-        return small_inverse(weights, leak, pivots)
+    if _FEW < n <= _LEAF and (found := _by_lapack(weights, leak, pivots)):
+        return found
+    if n <= _BY_STATE:
+        return _by_state(weights, leak, pivots), n
     h = n // 2
     inverse = np.empty((n, n))
-    first = _inverse(weights[:h, :h], leak[:h] + weights[:h, h:].sum(axis=1), pivots[:h])
+    first, early = _inverse(weights[:h, :h], leak[:h] + weights[:h, h:].sum(axis=1), pivots[:h])
     onward, visits = first @ weights[:h, h:], weights[h:, :h] @ first
-    second = _inverse(weights[h:, h:] + weights[h:, :h] @ onward, leak[h:] + visits @ leak[:h], pivots[h:])
+    second, late = _inverse(weights[h:, h:] + weights[h:, :h] @ onward, leak[h:] + visits @ leak[:h], pivots[h:])
     inverse[h:, h:], inverse[:h, h:], inverse[h:, :h] = second, onward @ second, second @ visits
     inverse[:h, :h] = first + onward @ inverse[h:, :h]
-    return inverse
+    return inverse, early + late
 
 
-def small_inverse(weights: Floats, leak: Floats, pivots: Floats) -> Floats:
+def _by_lapack(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, float] | None:
+    """Plain LU subtracts only in its pivots. If each is still the sum of what leaves its state, nothing was lost."""
+    n = len(leak)
+    tilt, untilt, in_order = _tilt(n)
+    rows = np.zeros((n + 1, n + 1))  # the leak is a move to one more state
+    rows[:n, :n], rows[:n, n] = weights, leak
+    diagonal = rows.ravel()[:: n + 2]
+    diagonal[:] = 0
+    diagonal[:] = -np.add.reduce(rows, axis=1)
+    diagonal[n] = -1
+    rows *= tilt
+    factors, order, _ = lapack.dgetrf(rows.T, overwrite_a=True)
+    slip = blas.dasum(blas.dtrmv(factors, untilt, lower=True, trans=True, diag=True), n) / UNIT
+    if not slip <= 16 + 6 * n or order.tobytes() != in_order:
+        return None
+    np.multiply(factors.diagonal()[:n], untilt[:n], out=pivots)
+    return lapack.dgetri(factors, order, overwrite_lu=True)[0].T[:n, :n] * -tilt[:n, None], n + slip
+
+
+@cache
+def _tilt(n: int) -> tuple[Floats, Floats, bytes]:
+    """Falling weights, with A's sign, which keep LAPACK from swapping rows when a state has just one move."""
+    tilt = 1 - np.arange(n + 1) * 2.0**-30
+    return -tilt, 1 / tilt, np.arange(n + 1, dtype=np.int32).tobytes()
+
+
+def _by_state(weights: Floats, leak: Floats, pivots: Floats) -> Floats:
     n = len(leak)
     work = np.eye(2 * n + 1, n, -n - 1)  # transposed, so that the part still in use is contiguous
     work[:n], work[n] = weights.T, leak

@@ -11,6 +11,7 @@ from markovexact.arithmetic.floating.ordering import Plan
 from markovexact.arithmetic.floating.promise import UNDERFLOW, UNIT, Bounded, Missed
 from markovexact.arithmetic.floating.residual import Residuals
 from markovexact.arithmetic.floating.supernodal import SparseFactor
+from markovexact.arithmetic.full import Full
 from markovexact.arithmetic.rates import Rates, by_row
 from markovexact.arrays import Floats
 from markovexact.limits import require_memory
@@ -39,13 +40,10 @@ def jump_factor(
     if isinstance(plan, Forest):
         return ForestFactor(rates, leak, plan)
     if plan is not None:
-        return SparseFactor(
-            Rates(rates.indptr, rates.indices, rates.weights / rates.per_entry(rates.exits), leak), plan
-        )
+        return SparseFactor(rates.rows_over(rates.exits).leaking(leak), plan)
     require_memory(9 * rates.n**2, f"Dense elimination of {rates.n:,} states", "")
-    table = rates.dense()
-    table /= rates.exits[:, None]
-    return DenseFactor(table, leak)
+    moves = rates.rows_over(rates.exits)
+    return DenseFactor(moves.table if isinstance(moves, Full) else moves.dense(), leak)
 
 
 class Direct:

@@ -8,6 +8,7 @@ import numpy as np
 
 from markovexact.arithmetic.floating.factored import factored
 from markovexact.arithmetic.floating.kernel import FloatKernel
+from markovexact.arithmetic.full import Full, suits_a_table
 from markovexact.arithmetic.literals import as_fraction
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
@@ -43,7 +44,7 @@ class FloatField(Field):
         numeric = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
         if numeric or set(map(type, values)) <= _PLAIN - {int}:
             numbers = np.asarray(values, np.float64)
-            if math.isfinite(numbers.min(initial=0)) and math.isfinite(numbers.max(initial=0)):
+            if np.count_nonzero(np.isfinite(numbers)) == numbers.size:
                 return numbers
         elif set(map(type, values)) <= _PLAIN and all(abs(value) < 1e308 for value in values):
             return np.asarray(values, np.float64)
@@ -58,6 +59,9 @@ class FloatField(Field):
     def zeros(self, shape: int | tuple[int, ...]) -> Floats:
         return np.zeros(shape)
 
+    def indicator(self, mask: Array) -> Floats:
+        return mask.astype(np.float64)
+
     def floats(self, numbers: Array) -> Floats:
         return numbers
 
@@ -65,30 +69,32 @@ class FloatField(Field):
         return np.sign(numbers).astype(np.int8)
 
     def negative(self, numbers: Array) -> Indices:
-        return np.flatnonzero(numbers < 0) if numbers.min(initial=0) < 0 else np.empty(0, np.intp)
+        return (numbers < 0).ravel().nonzero()[0]
 
     def probabilities(self, numbers: Array) -> Floats:
-        return np.clip(numbers, 0, 1)
+        return np.minimum(np.maximum(numbers, 0), 1)
 
     def differ(self, left: Array, right: Array, rounding: float = 1e-9) -> Array:
         return np.abs(left - right) > rounding * np.maximum(np.abs(left), np.abs(right))
 
     def settle_rows(self, moves: Sparse, diagonal: Array, rounding: float) -> tuple[Sparse, Array, Indices]:
         with np.errstate(over="ignore"):
-            exits, diagonal = moves.row_sums(moves.weights), np.maximum(diagonal, 0)
+            exits, diagonal = moves.totals(), np.maximum(diagonal, 0)
         miss = np.abs(exits + diagonal - 1)
-        if miss.max() <= _SUM_ROUNDING or miss.max() > rounding:
-            return moves, diagonal, np.flatnonzero(miss > rounding)
-        inexact = miss > _SUM_ROUNDING
+        inexact, (wrong,) = miss > _SUM_ROUNDING, (miss > rounding).nonzero()
+        if len(wrong) or not np.count_nonzero(inexact):
+            return moves, diagonal, wrong
         absorbs = inexact & (diagonal > 0) & (exits < 1)
         sums = np.where(inexact & ~absorbs, exits + diagonal, 1)
-        moves = Sparse(moves.indptr, moves.indices, moves.weights / moves.per_entry(sums))
-        return moves, np.where(absorbs, 1 - exits, diagonal / sums), np.empty(0, np.intp)
+        moves = moves.rows_over(sums) if (sums != 1).any() else moves
+        return moves, np.where(absorbs, 1 - exits, diagonal / sums), wrong
 
     def factored(self, factors: Sequence[Kernel]) -> Kernel | None:
         return factored(self, factors)
 
     def kernel(self, moves: Sparse, holding: Array | None) -> Kernel:
+        if not isinstance(moves, Full) and suits_a_table(moves.n, moves.nnz):
+            moves = Full(moves.dense())
         return FloatKernel(self, moves, holding)
 
 

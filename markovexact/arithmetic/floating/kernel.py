@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from markovexact.arithmetic.floating import balls, runs, spectrum
+from markovexact.arithmetic.floating.dense import is_tame, small_inverse
 from markovexact.arithmetic.floating.direct import Solver
 from markovexact.arithmetic.floating.poisson import solve_covariance, solve_poisson, sum_of_squares
 from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, Bounded, finite, first_accurate
 from markovexact.arithmetic.floating.residual import Residuals
 from markovexact.arithmetic.floating.reversible import Reversible
 from markovexact.arithmetic.floating.system import Attempt, Irreducible, System
+from markovexact.arithmetic.full import Full
 from markovexact.arithmetic.protocol import Field, Kernel, Solved
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Floats, Indices
@@ -47,7 +49,7 @@ class FloatKernel(Kernel):
         return Irreducible(self.rates)
 
     def _known_connected(self) -> bool:
-        return self.rates.nnz > _LARGE and self._whole.balance is not None
+        return not isinstance(self.rates, Full) and self.rates.nnz > _LARGE and self._whole.balance is not None
 
     def part(self, members: Indices) -> Irreducible:
         """A communicating class. A large one is kept, with its factors."""
@@ -68,8 +70,10 @@ class FloatKernel(Kernel):
 
     def killed(self, inside: Indices, rhs: Array, *, transposed: bool = False) -> Solved:
         rates = self.rates.restrict(inside)
-        signed = rhs.min() < 0
-        if signed:  # the error is then relative to the solution for |rhs|
+        if is_tame(self.rates) and np.abs(rhs).max() < 1e100:
+            inverse, route = small_inverse(rates.stored, rates.leak)
+            return Solved((inverse.T if transposed else inverse).dot(rhs), route)
+        if rhs.min() < 0:  # the error is then relative to the solution for |rhs|
             both = np.stack([np.maximum(rhs, 0), np.maximum(-rhs, 0)], axis=-1)
             parts, route = self.killed(inside, both.reshape(len(rhs), -1), transposed=transposed)
             return Solved(parts.reshape(both.shape) @ np.array([1.0, -1.0]), route)

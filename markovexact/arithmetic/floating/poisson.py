@@ -13,7 +13,7 @@ from markovexact.arithmetic.floating.direct import Solver
 from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, VARIANCE_FLOOR, Bounded, finite
 from markovexact.arithmetic.floating.residual import two_sum
 from markovexact.arithmetic.rates import Rates
-from markovexact.arrays import Floats
+from markovexact.arrays import Floats, inserted, omitted
 
 if TYPE_CHECKING:
     from markovexact.arithmetic.floating.kernel import FloatKernel
@@ -31,9 +31,8 @@ def _refinements(kernel: "FloatKernel", solver: Solver, root: int, f: Floats) ->
     for _ in range(_MOST_REFINEMENTS):
         shift = law @ residual
         slack = noise + law @ (noise + (law_error + UNIT) * np.abs(residual)) + kernel.underflow(residual)
-        step, error = (
-            np.insert(v, root, 0) for v in solver.solve(np.delete(residual - shift, root), np.delete(slack, root))
-        )
+        found = solver.solve(omitted(residual - shift, root), omitted(slack, root))
+        step, error = inserted(found.value, root, 0), inserted(found.error, root, 0)
         solution = high + step
         yield Bounded(solution, error + UNIT * np.abs(solution))
         high, carry = two_sum(high, step)

@@ -10,7 +10,7 @@ from scipy.linalg import blas, eigh_tridiagonal
 from markovexact import progress
 from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, Missed
 from markovexact.arithmetic.rates import Sparse
-from markovexact.arrays import Floats, unsigned
+from markovexact.arrays import Floats, Indices, unsigned
 from markovexact.compiled import in_parallel, loop, one_blas_thread, row_ranges
 
 #: Overwrites its third argument with A · first − second · third.
@@ -18,31 +18,33 @@ Step = Callable[[Floats, float, Floats], None]
 
 _COMPILED_FROM = 300_000  # entries; below this SciPy's product is quick enough, and Numba need not load
 _CODES = 256
+_LONG = 20_000  # states; below this, a look at the Ritz values costs several steps
+_MOST_GROWTH = 1e4  # of rounding along the null vector, whose square is what reaches the eigenvalues
 #: A Ritz value is within its residual of an eigenvalue. The squared residual would stop sooner, but it cannot tell
 #: one eigenvalue from two close ones.
 RESIDUAL = TOLERANCE / 4
 
 
 class SymmetricMatrix:
-    """diag(exits) − moves, for symmetric moves. `null` is its unit null vector, if it has one."""
+    """diag(exits) − moves, for symmetric moves. One weight may stand for all. `null` is its unit null vector, if any."""
 
-    def __init__(self, exits: Floats, moves: Sparse, null: Floats | None) -> None:
-        self.exits, self._moves, self.null, self.n = exits, moves, null, moves.n
+    def __init__(self, exits: Floats, indptr: Indices, indices: Indices, weights: Floats, null: Floats | None) -> None:
+        self.exits, self.null, self.n = exits, null, len(exits)
         self.norm = 2 * float(exits.max())
         self.rounding = 4 * UNIT * self.norm
-        self.most_steps = int(min(max(6e10 / (moves.nnz + 1), 1000), 20_000))
-        self._ranges = row_ranges(moves.indptr)
-        self._table: Floats | None = None
-        if moves.nnz >= _COMPILED_FROM:
+        self.most_steps = int(min(max(6e10 / (len(indices) + 1), 1000), 20_000))
+        self._indptr, self._indices, self._ranges = indptr, indices, row_ranges(indptr)
+        self._weights, self._codes = weights, None
+        if len(weights) >= _COMPILED_FROM:
             # Most samplers have few distinct weights. One byte for each, not eight, more than halves the memory read.
-            codes, table = np.empty(moves.nnz, np.uint8), np.zeros(_CODES)
-            if _encode.compiled(moves.weights, codes, table):
-                self._moves, self._table = Sparse(moves.indptr, moves.indices, codes), table
+            codes, table = np.empty(len(weights), np.uint8), np.zeros(_CODES)
+            if _encode.compiled(weights, codes, table):
+                self._weights, self._codes = table, codes
 
-    @property
+    @cached_property
     def moves(self) -> Sparse:
-        moves = self._moves
-        return moves if self._table is None else Sparse(moves.indptr, moves.indices, self._table[moves.weights])
+        weights = self._weights if self._codes is None else self._weights[self._codes]
+        return Sparse(self._indptr, self._indices, np.broadcast_to(weights, len(self._indices)).copy())
 
     def lowest(self) -> tuple[float, float]:
         """The lowest eigenvalue apart from the null vector's, and its relative error, by Lanczos."""
@@ -52,7 +54,7 @@ class SymmetricMatrix:
 
     @cached_property
     def _lowest(self) -> tuple[float, float] | Missed:
-        for value, residual in lanczos(self.step, self.n, self.null, self.most_steps, top=False):
+        for value, residual in lanczos(self.step, self.n, self.null, self.most_steps, top=False, lazy=True):
             if self.rounding > TOLERANCE / 2 * value:
                 return Missed("the gap is too small for Lanczos iteration")
             if residual <= max(RESIDUAL * value, self.rounding):
@@ -65,11 +67,10 @@ class SymmetricMatrix:
         return matrix
 
     def step(self, x: Floats, beta: float, out: Floats) -> None:
-        moves = self._moves
-        if moves.nnz < _COMPILED_FROM:
-            out[:] = self.exits * x - moves.times(x) - beta * out
+        if len(self._indices) < _COMPILED_FROM:
+            out[:] = self.exits * x - self.moves.times(x) - beta * out
             return
-        graph = unsigned(moves.indptr), unsigned(moves.indices), moves.weights, self._table, self.exits
+        graph = unsigned(self._indptr), unsigned(self._indices), self._weights, self._codes, self.exits
         in_parallel(lambda rows: _product.compiled(*rows, *graph, x, beta, out), self._ranges)
 
     def __matmul__(self, x: Floats) -> Floats:
@@ -96,12 +97,18 @@ def _encode(weights: Any, codes: Any, table: Any) -> bool:
 
 @loop
 def _product(
-    first: int, last: int, indptr: Any, indices: Any, values: Any, table: Any, exits: Any, x: Any, beta: float, out: Any
-) -> None:
+    first: int, last: int, indptr: Any, indices: Any, weights: Any, codes: Any,
+    exits: Any, x: Any, beta: float, out: Any,
+) -> None:  # fmt: skip
     for i in range(np.uint64(first), np.uint64(last)):
-        total = 0.0
-        for entry in range(np.uint64(indptr[i]), np.uint64(indptr[i + np.uint64(1)])):
-            total += (values[entry] if table is None else table[values[entry]]) * x[indices[entry]]
+        total, begin, end = 0.0, np.uint64(indptr[i]), np.uint64(indptr[i + np.uint64(1)])
+        if len(weights) == 1:
+            for entry in range(begin, end):
+                total += x[indices[entry]]
+            total *= weights[0]
+        else:
+            for entry in range(begin, end):
+                total += weights[entry if codes is None else codes[entry]] * x[indices[entry]]
         out[i] = exits[i] * x[i] - total - beta * out[i]
 
 
@@ -111,41 +118,57 @@ def deflate(x: Floats, null: Floats | None) -> Floats:
 
 
 def tridiagonals(
-    step: Step, start: Floats, null: Floats | None, most_steps: int, every: int = 0
+    step: Step, start: Floats, null: Floats | None, most_steps: int, every: int = 1, lazy: bool = False
 ) -> Iterator[tuple[list[float], list[float], bool]]:
-    """Lanczos: now and then, the diagonal so far, the entries beside it and one more, and whether that is all."""
+    """Lanczos: now and then, the diagonal so far, the entries beside it and one more, and whether that is all.
+
+    A `lazy` run, which must be on the matrix that `null` belongs to, rescales and deflates only when it has to.
+    """
     with one_blas_thread(len(start)), progress.task("Lanczos iteration") as advance:
         current, previous = deflate(start.copy(), null), np.zeros(len(start))
         current /= blas.dnrm2(current)
         alphas: list[float] = []
-        betas = [0.0]
+        betas, size, last_size, growth, last_growth = [0.0], 1.0, 1.0, 0.0, 0.0
         for k in range(1, most_steps + 1):
-            step(current, betas[-1], previous)
-            alphas.append(blas.ddot(current, previous))
-            deflate(blas.daxpy(current, previous, a=-alphas[-1]), null)  # last, or the null vector grows back
-            square = blas.ddot(previous, previous)
-            betas.append(square**0.5 if 1e-290 < square < 1e290 else blas.dnrm2(previous))
+            step(current, betas[-1] * size / last_size, previous)
+            alphas.append(blas.ddot(current, previous) / size**2)
+            blas.daxpy(current, previous, a=-alphas[-1])
+            if clean := lazy and 1e-20 < (length := _length(previous)) < 1e20:
+                growth, last_growth = (abs(alphas[-1]) * (growth + 1) + betas[-1] * last_growth) * size / length, growth
+                clean = growth < _MOST_GROWTH
+            if not clean:
+                length, growth, last_growth = _length(deflate(previous, null)), 0, 0  # last, or `null` grows back
+                deflate(current, null if lazy else None)
+            betas.append(length / size)
             if not np.isfinite(betas[-1]):
                 raise Missed("Lanczos iteration left the range of floats")
             ended = betas[-1] <= 100 * UNIT * max(map(abs, alphas[-2:]))
-            if ended or k % (every or 1 + k // 30) == 0:
+            if ended or k % (every + k // 30) == 0:
                 yield alphas, betas[1:], ended
             if ended:
                 return
-            current, previous = blas.dscal(1 / betas[-1], previous), current
+            current, previous = previous if clean else blas.dscal(1 / length, previous), current
+            size, last_size = length if clean else 1.0, size
             advance()
 
 
-def lanczos(step: Step, n: int, null: Floats | None, most_steps: int, top: bool) -> Iterator[tuple[float, float]]:
+def _length(x: Floats) -> float:
+    square = blas.ddot(x, x)
+    return square**0.5 if 1e-290 < square < 1e290 else blas.dnrm2(x)
+
+
+def lanczos(
+    step: Step, n: int, null: Floats | None, most_steps: int, top: bool, lazy: bool = False
+) -> Iterator[tuple[float, float]]:
     """Ever better values for the lowest or the `top` eigenvalue apart from `null`'s, each with its residual.
 
     The start is plain noise. For the chain, that is noise over √π, so a slow state of tiny mass is not missed.
     """
-    for diagonal, beside, _ in tridiagonals(step, np.random.default_rng(0).random(n) - 0.5, null, most_steps):
+    start = np.random.default_rng(0).random(n) - 0.5
+    for diagonal, beside, _ in tridiagonals(step, start, null, most_steps, 5 if lazy and n < _LONG else 1, lazy):
         which, unit = len(diagonal) - 1 if top else 0, max(map(abs, diagonal))
-        values, vectors = eigh_tridiagonal(
-            np.divide(diagonal, unit), np.divide(beside[:-1], unit), select="i", select_range=(which, which), tol=1e-300
-        )
+        scaled = np.divide(diagonal, unit), np.divide(beside[:-1], unit)
+        values, vectors = eigh_tridiagonal(*scaled, select="i", select_range=(which, which), tol=1e-300)
         yield unit * float(values[0]), abs(beside[-1] * float(vectors[-1, 0]))
 
 
@@ -156,14 +179,14 @@ def conjugate_gradients(
     with one_blas_thread(matrix.n), progress.task("Conjugate gradients") as advance:
         x, image, residual = np.zeros(matrix.n), np.zeros(matrix.n), deflate(rhs.copy(), matrix.null)
         direction, square = residual.copy(), blas.ddot(residual, residual)
-        for _ in range(most_steps):
+        for k in range(most_steps):
             yield x, residual, square
             if not square > 0:
                 return
             matrix.step(direction, 0.0, image)
             length = square / blas.ddot(direction, image)
             blas.daxpy(direction, x, a=length)
-            deflate(blas.daxpy(image, residual, a=-length), matrix.null)
+            deflate(blas.daxpy(image, residual, a=-length), None if k % 4 else matrix.null)
             before, square = square, blas.ddot(residual, residual)
             blas.daxpy(residual, blas.dscal(square / before, direction))
             advance()

@@ -6,11 +6,12 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from markovexact.arithmetic.floating import balls, choice
 from markovexact.arithmetic.floating.balance import Balance, find_balance
 from markovexact.arithmetic.floating.choice import Choice
-from markovexact.arithmetic.floating.dense import DenseFactor, small_inverse
+from markovexact.arithmetic.floating.dense import is_tame, small_inverse
 from markovexact.arithmetic.floating.direct import Direct, Solver
 from markovexact.arithmetic.floating.forest import Forest
 from markovexact.arithmetic.floating.hubs import Censored, heavy_state
@@ -19,7 +20,7 @@ from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, Bounded, Mis
 from markovexact.arithmetic.floating.symmetric import SymmetricMatrix
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arithmetic.rates import Rates
-from markovexact.arrays import Floats
+from markovexact.arrays import Floats, inserted
 from markovexact.errors import TooLargeError
 from markovexact.results import Route
 
@@ -77,7 +78,7 @@ class Irreducible:
     """A communicating class. If it is not closed, its `rates` leak."""
 
     def __init__(self, rates: Rates) -> None:
-        self.rates, self.n, self.closed = rates, rates.n, not rates.leak.any()
+        self.rates, self.n, self.closed = rates, rates.n, not np.count_nonzero(rates.leak)
         self._pinned: tuple[int, System] | None = None
 
     @cached_property
@@ -128,7 +129,7 @@ class Irreducible:
     @cached_property
     def law(self) -> Solved:
         """π of a closed class."""
-        if self._is_tame():
+        if is_tame(self.rates):
             return self._law_at_once()
         return first_accurate("the stationary law", self._law_attempts())
 
@@ -159,17 +160,11 @@ class Irreducible:
                 yield from self._law_by_solving(heavier)
         yield partial(balls.stationary, rates)
 
-    def _is_tame(self) -> bool:
-        """Small, with no weights extreme enough to leave the range of floats: there is nothing to choose or check."""
-        if self.n > 32:
-            return False
-        low, high = float(self.rates.weights.min()), float(self.rates.weights.max())
-        return min(low, 1 / high, low / high) ** (self.n + 1) > 1e-200
-
     def _law_at_once(self) -> Solved:
-        table, law = self.rates.dense(), np.ones(self.n)
-        law[1:] = table[0, 1:] @ small_inverse(table[1:, 1:], table[1:, 0], np.empty(self.n))
-        return Solved(law / law.sum(), Route(DenseFactor.method, "the chain is small", UNIT * (16 + 2 * self.n)))
+        table, law = self.rates.stored, np.empty(self.n)
+        visits, route = small_inverse(table[1:, 1:], table[1:, 0])
+        law[0], law[1:] = 1, table[0, 1:].dot(visits)
+        return Solved(law / blas.dasum(law), route)
 
     def _law_by_tree(self) -> Solved:
         assert self.balance
@@ -181,7 +176,7 @@ class Irreducible:
         def use(solver: Solver) -> tuple[Floats, float]:
             exits = self.rates.exits[root]
             visits, error = solver.solve(self.rates.out_of(root) / exits, transposed=True)
-            weights, error = np.insert(visits, root, 1 / exits), np.insert(error, root, 0)
+            weights, error = inserted(visits, root, 1 / exits), inserted(error, root, 0)
             total = weights.sum()
             if not np.isfinite(total):
                 raise Missed(f"{solver.method} left the range of floats")

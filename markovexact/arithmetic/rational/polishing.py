@@ -64,7 +64,7 @@ def _nearest_root(rates: Rates, number: Callable[[Any], Any], guess: Any, tolera
     shift, last = guess + tolerance, None  # the guess itself may be exact, and so singular
     x = objects(map(number, np.random.default_rng(0).random(rates.n) - 0.5))
     with suppress(ArithmeticError):
-        factor = Elimination(replace(long, leak=long.leak - shift), most_work)
+        factor = Elimination(long.leaking(long.leak - shift), most_work)
         for _ in range(_MOST_ITERATIONS):
             image = factor.solve(x)
             peak = np.abs(image).argmax()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import flint
@@ -31,7 +30,7 @@ MOST_SOLVED_DEGREE = 4
 def resolvent(kernel: ExactKernel, members: Indices) -> Elimination:
     """Factors of zI − P, or of zI − Q, on some states."""
     rates, job = kernel.rates.restrict(members), _job(members)
-    rates = replace(rates, leak=rates.leak + _shift(kernel))
+    rates = rates.leaking(rates.leak + _shift(kernel))
     if not is_thin(rates):
         require_elimination(job, rates)
     return Elimination(rates, watch=kernel.field.watch(job))
