@@ -47,6 +47,14 @@ def inserted(vector: Array, position: int, value: Any) -> Array:
     return np.concatenate([vector[:position], [value], vector[position:]], dtype=vector.dtype)
 
 
+_NOISE = frozen(np.random.default_rng(0).random(1024) - 0.5)
+
+
+def noise(n: int) -> Floats:
+    """The same n numbers each time, scattered over (−1/2, 1/2). Seeding a generator takes longer than a small job."""
+    return _NOISE[:n] if n <= len(_NOISE) else np.random.default_rng(0).random(n) - 0.5
+
+
 def unsigned(indices: Indices) -> Indices:
     """An unsigned view of 32-bit positions, which spares compiled loops their test for negative indices."""
     return indices.view(np.uint32) if indices.dtype == np.int32 else indices

@@ -38,9 +38,13 @@ class Loop:
             return self.plain(*arguments)
 
     def sized(self, work: float) -> Callable[..., Any]:
+        return self.compiled if self.pays(work) else self
+
+    def pays(self, work: float) -> bool:
+        """Whether it is time to compile, now that doing without would cost as much as `work` more plain steps."""
         self._work += work
         Loop._all_work += work
-        return self.compiled if self._work > _WORTH_COMPILING and Loop._all_work > _WORTH_LOADING else self
+        return self._work > _WORTH_COMPILING and Loop._all_work > _WORTH_LOADING
 
     @cached_property
     def compiled(self) -> Any:

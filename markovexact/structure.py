@@ -12,7 +12,7 @@ from scipy.sparse import csgraph, csr_array
 from markovexact.arrays import Floats, Indices, Mask, offsets
 
 #: Up to this many states, a few products of tables settle a graph sooner than SciPy can set up.
-SMALL_GRAPH = 48
+SMALL_GRAPH = 64
 _MOST_FLOODS = 12
 
 
@@ -167,7 +167,7 @@ class TableStructure(Structure):
         return (first == np.arange(self.n)).cumsum()[first] - 1
 
     def _recurrent(self) -> Mask:
-        return super()._recurrent() if self.n > SMALL_GRAPH else (self._reach <= self._reach.T).all(axis=1)
+        return super()._recurrent() if self.n > SMALL_GRAPH else np.all(self._reach <= self._reach.T, axis=1)
 
     def _reaching(self, target: Mask, through: Mask | None) -> Mask:
         if self.n <= SMALL_GRAPH:

@@ -11,6 +11,7 @@ from markovexact.analysis.arguments import require_one_law, require_whole
 from markovexact.analysis.classes import is_reversible
 from markovexact.analysis.rounding import refuse_floats
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Field
+from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Floats
 from markovexact.core import Core
 from markovexact.errors import AccuracyError, InvalidChainError, ParameterError
@@ -29,12 +30,13 @@ def path_probability(chain: Core, path: Iterable[Any], *, log: bool = False) -> 
     visited = path.indices if same else chain.states.positions(path)  # type: ignore[attr-defined]
     if not len(visited):
         raise InvalidChainError("The path is empty. Give at least one state.")
-    entries, counts = np.unique(matrix.find(visited[:-1], visited[1:]), return_counts=True)
+    steps, counts = np.unique(visited[:-1] * np.int64(matrix.n) + visited[1:], return_counts=True)
+    entries = matrix.find(*np.divmod(steps, matrix.n))
     if (entries < 0).any():
         return -math.inf if log else field.export(field.zero)
     chances = matrix.weights[entries]
     if log:
-        return _sum_of_logs(field, field.array(counts), chances, _complements(chain)[entries], exact=False)
+        return _sum_of_logs(field, field.array(counts), chances, _complements(field, matrix)[entries], exact=False)
     probability = field.export(
         math.prod((p**k for p, k in zip(chances, counts.tolist(), strict=True)), start=field.one)
     )
@@ -55,18 +57,20 @@ def entropy_rate(chain: Core, *, exact: bool = False) -> Any:
     require_one_law(chain, "entropy_rate")
     matrix, law = chain.kernel.matrix(), chain.record("entropy_rate", chain.kernel.law)
     flows = matrix.per_entry(law) * matrix.weights
-    return _sum_of_logs(chain.field, -flows, matrix.weights, _complements(chain), exact)
+    return _sum_of_logs(chain.field, -flows, matrix.weights, _complements(chain.field, matrix), exact)
 
 
-def _complements(chain: Core) -> Array:
+def _complements(field: Field, matrix: Sparse) -> Array:
     """1 − P(x, y) for each entry. Where that is small, it is the sum of the rest of the row, and nothing cancels."""
-    field, matrix = chain.field, chain.kernel.matrix()
     try:
         large = field.floats(matrix.weights) > 0.75
     except ParameterError:
         return field.one - matrix.weights
-    rest = matrix.row_sums(np.where(large, field.zeros(1), matrix.weights))
-    return np.where(large, matrix.per_entry(rest), field.one - matrix.weights)
+    complements = field.one - matrix.weights
+    if large.any():
+        rest = matrix.row_sums(np.where(large, field.zeros(1), matrix.weights))
+        complements[large] = matrix.per_entry(rest)[large]
+    return complements
 
 
 def entropy_production(chain: Core, *, exact: bool = False) -> Any:
@@ -134,8 +138,8 @@ def _sum_of_logs(field: Field, weights: Array, arguments: Array, complements: Ar
 
 def _logs(field: Field, arguments: Array, complements: Array) -> Floats:
     values, gaps = field.floats(arguments), field.floats(complements)
-    near = np.abs(gaps) < 0.25
-    logs = np.where(near, np.log1p(-gaps * near), np.log(np.maximum(values, 5e-324)))
+    near, logs = np.abs(gaps) < 0.25, np.log(np.maximum(values, 5e-324))
+    logs[near] = np.log1p(-gaps[near])
     for k in np.flatnonzero(values < SMALLEST):  # an exact number may lie below all floats
         tiny = Fraction(field.export(arguments[k]))
         logs[k] = math.log(tiny.numerator) - math.log(tiny.denominator)

@@ -2,10 +2,11 @@
 
 It is the positive left eigenvector of the killed chain. Noda's iteration finds it: inverse iteration, shifted by the
 best lower bound on the eigenvalue. Rescaled by the current vector, each shifted matrix is again a killed chain, so
-every solve is free of subtraction, and small entries keep their accuracy.
+every solve is free of subtraction, and small entries keep their accuracy. Plain steps are tried first.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -14,15 +15,15 @@ from markovexact.analysis.arguments import StateSet, subset
 from markovexact.analysis.rewards import solve_leaking
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Field, Solved
 from markovexact.arithmetic.rates import Rates, Sparse
-from markovexact.arrays import Floats, Indices
+from markovexact.arrays import Floats, Indices, noise
 from markovexact.core import Core
 from markovexact.errors import AccuracyError, ReducibleChainError, UndefinedError
 from markovexact.results import Route, StateVector
-from markovexact.structure import Structure
 from markovexact.tables import Table, Tabular
 from markovexact.text import in_brief, listing
 
 _MOST_STEPS = 1000
+_ROUND, _MOST_ROUNDS = 20, 15
 _SHOWN = 12
 
 
@@ -67,7 +68,7 @@ def quasi_stationary(chain: Core, within: StateSet = None) -> QuasiStationary:
 
 
 def _require_one_leaking_class(chain: Core, rates: Rates, members: Indices) -> None:
-    classes = Structure(rates.indptr, rates.indices, np.ones(rates.n, bool)).classes
+    classes = rates.structure(np.ones(rates.n, bool)).classes
     if len(classes) > 1:
         firsts = chain.states.take(members[[group[0] for group in classes[:6]]])
         raise ReducibleChainError(
@@ -82,15 +83,36 @@ def _confirmed(field: Field, rates: Rates) -> Solved:
     """Two runs from different starts round differently, and stall differently, so their gap estimates the error."""
     if rates.n == 1:
         return Solved(np.ones(1), Route("none", "there is one state"))
-    starts = np.ones(rates.n), 1 + np.random.default_rng(0).random(rates.n)
+    starts = np.ones(rates.n), 1.5 + noise(rates.n)
+    if quick := _by_powers(rates, starts):
+        return quick
     first, second = (_iterate(field, rates, start) for start in starts)
-    error = 10 * float(np.max(np.abs(first - second) / np.maximum(first, SMALLEST))) + 1e-15
+    error = 10 * _apart(first, second) + 1e-15
     if not error <= TOLERANCE or first @ rates.leak < SMALLEST:
         raise AccuracyError(
             "In floats, the quasi-stationary law cannot be found to a relative 1e-9: parts of the set barely "
             "communicate and are left at nearly the same rate, or it is almost never left. Choose a smaller within."
         )
     return Solved(first, Route("Noda's inverse iteration, from two starts", "it keeps small entries accurate", error))
+
+
+def _apart(first: Floats, second: Floats) -> float:
+    return float(np.max(np.abs(first - second) / np.maximum(first, SMALLEST)))
+
+
+def _by_powers(rates: Rates, starts: tuple[Floats, Floats]) -> Solved | None:
+    """Where the start is soon forgotten, plain steps cost less than one solve. A little laziness ends any period."""
+    clock = 1.125 * rates.exits.max()
+    step = rates.like(rates.stored / clock).with_diagonal(1 - rates.exits / clock, 0.0)
+    laws = np.array(starts)
+    for _ in progress.track(range(_MOST_ROUNDS), "Stepping"):
+        before = laws[0].copy()
+        for law in laws:
+            law[:] = reduce(lambda measure, _: step.transposed_times(measure), range(_ROUND), law)
+            law /= law.sum()
+        if (error := max(_apart(*laws), _apart(laws[0], before))) < 1e-13 and laws[0] @ rates.leak > SMALLEST:
+            return Solved(laws[0], Route("power iteration, from two starts", "it settles quickly", 10 * error + 1e-13))
+    return None
 
 
 def _iterate(field: Field, rates: Rates, start: Floats) -> Floats:

@@ -63,14 +63,11 @@ def discounted_reward(chain: Core, f: Function, discount: Any) -> StateVector:
     if death == field.zero or len(field.negative(np.array([survival, death], field.dtype))):
         allowed = "a rate above 0" if chain.kernel.is_continuous else "a factor of at least 0 and below 1"
         raise InvalidChainError(f"discount is {in_brief(discount)}. Give {allowed}; total_reward has no discount.")
-    moves = Sparse(rates.indptr, rates.indices, rates.weights * survival)
+    moves = rates.like(rates.stored * survival)
     solved = solve_leaking(field, moves, field.zeros(chain.n_states) + death, rewards)
     return chain.vector(chain.record(f"discounted_reward({name_of(f)})", solved), "discounted reward")
 
 
 def solve_leaking(field: Field, moves: Sparse, leak: Array, rhs: Array, *, transposed: bool = False) -> Solved:
     """`Kernel.killed` for these moves, with each state's `leak` as a move to one more state."""
-    n = moves.n
-    rows, columns = np.append(moves.sources, np.arange(n)), np.append(moves.indices, np.full(n, n))
-    whole = Sparse.from_triples(n + 1, rows, columns, np.append(moves.weights, leak))
-    return field.kernel(whole.where(whole.weights != field.zero), None).killed(np.arange(n), rhs, transposed=transposed)
+    return field.kernel(moves.bordered(leak, field.zero), None).killed(np.arange(moves.n), rhs, transposed=transposed)

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from markovexact import progress
 from markovexact.analysis.arguments import Function, function, name_of, require_one_law
 from markovexact.core import Core
 from markovexact.limits import require_memory
@@ -32,14 +35,14 @@ def stationary_distributions(chain: Core) -> list[StateVector]:
         f"One law on {chain.n_states:,} states for each of {len(closed):,} closed classes",
         "Take one of recurrent_classes at a time, with censor.",
     )
-    solved = [chain.kernel.stationary(members) for members in closed]
+    solved = [chain.kernel.stationary(members) for members in progress.track(closed, "Closed classes", len(closed))]
     chain.record("stationary_distributions", max(solved, key=lambda result: result.route.error))
-    laws = []
-    for members, (on_class, _) in zip(closed, solved, strict=True):
-        law = chain.field.export_array(chain.field.zeros(1)).repeat(chain.n_states)
+    laws = np.zeros((len(closed), chain.n_states), chain.field.dtype)  # the system lends pages of zeros for nothing
+    if laws.dtype == object:
+        laws[:] = chain.field.export(chain.field.zero)
+    for law, members, (on_class, _) in zip(laws, closed, solved, strict=True):
         law[members] = chain.field.export_array(on_class)
-        laws.append(StateVector(chain.states, law, "π"))
-    return laws
+    return [StateVector(chain.states, law, "π") for law in laws]
 
 
 def mean(chain: Core, f: Function) -> Any:

@@ -34,7 +34,7 @@ def stopped_at(chain: Core, goal: Mask) -> Core:
         return chain
     rates, holding = chain.kernel.rates, chain.kernel.holding
     stays = None if holding is None else np.where(goal, chain.field.indicator(goal), holding)
-    return Core.from_kernel(chain.field.kernel(rates.where(rates.per_entry(~goal)), stays), chain.states)
+    return Core.from_kernel(chain.field.kernel(rates.only_rows(~goal), stays), chain.states)
 
 
 def hitting_time_variances(chain: Core, target: StateSet) -> StateVector:

@@ -43,13 +43,14 @@ def expected_steps(kernel: Kernel, length: Any) -> float:
     return float(min(length, 1e300)) * (_clock_rate(kernel) if kernel.is_continuous else 1)
 
 
+def step_seconds(kernel: Kernel) -> float:
+    return _CALL_SECONDS + kernel.size * kernel.sparse_cost
+
+
 def seconds(kernel: Kernel, length: Any) -> tuple[float, float]:
     """The rough time to cover `length` by steps, and by doubling."""
     steps, n = expected_steps(kernel, length), kernel.n
-    step, product = (
-        _CALL_SECONDS + kernel.size * kernel.sparse_cost,
-        _CALL_SECONDS + n**3 * kernel.dense_cost,
-    )
+    step, product = step_seconds(kernel), _CALL_SECONDS + n**3 * kernel.dense_cost
     doubling = 2 * math.log2(steps + 2) * product + (_SERIES_TERMS * n * step if kernel.is_continuous else step * n)
     return steps * step if steps < _MOST_STEPS else math.inf, doubling if fits(80 * n * n) else math.inf
 

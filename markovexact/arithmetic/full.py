@@ -13,17 +13,24 @@ from markovexact.arithmetic.rates import Rates, Sparse
 from markovexact.arrays import Array, Floats, Indices, Mask, omitted
 from markovexact.structure import SMALL_GRAPH, Structure, TableStructure
 
-_SPARSE_COST = 5  # an entry of a sparse product takes as long as this many of a table
+SPARSE_COST = 5  # an entry of a sparse product takes as long as this many of a table
 
 
 def suits_a_table(n: int, entries: int) -> bool:
-    return n <= SMALL_GRAPH or _SPARSE_COST * entries >= n * n
+    return n <= SMALL_GRAPH or SPARSE_COST * entries >= n * n
 
 
 def best_form(table: Array) -> Sparse:
     """A matrix of NumPy's numbers, in the form that is quicker to work with. It may share memory with the table."""
     full = Full(table)
     return full if len(table) <= SMALL_GRAPH or suits_a_table(full.n, full.nnz) else Sparse.from_dense(table)
+
+
+def tabled(rates: Rates) -> Rates:
+    """The same float rates, as a table if that suits them."""
+    if isinstance(rates, Full) or not suits_a_table(rates.n, rates.nnz):
+        return rates
+    return FullRates(rates.dense(), rates.leak)
 
 
 class Full(Sparse):
@@ -74,6 +81,14 @@ class Full(Sparse):
     def with_diagonal(self, diagonal: Array, zero: Any) -> Sparse:
         table = self.table.copy()
         table.ravel()[:: self.n + 1] = diagonal
+        return Full(table)
+
+    def only_rows(self, kept: Mask) -> Sparse:
+        return Full(self.table * kept[:, None])
+
+    def bordered(self, column: Array, zero: Any) -> Sparse:
+        table = np.zeros((self.n + 1, self.n + 1))
+        table[:-1, :-1], table[:-1, -1] = self.table, column
         return Full(table)
 
     def structure(self, holds: Mask, *, connected: bool = False) -> Structure:

@@ -186,11 +186,15 @@ class Kernel(ABC):
 
     def apply(self, f: Array) -> Array:
         """Pf, or Qf."""
-        return self.rates.times(f) + by_row(self.diagonal, f)
+        image = self.rates.times(f)
+        image += by_row(self.diagonal, f)
+        return image
 
     def push(self, measure: Array) -> Array:
         """μP, or μQ."""
-        return self.rates.transposed_times(measure) + by_row(self.diagonal, measure)
+        image = self.rates.transposed_times(measure)
+        image += by_row(self.diagonal, measure)
+        return image
 
     def change(self, f: Array) -> Array:
         """Pf − f, or Qf, from differences of f, so that a constant in f cancels exactly."""

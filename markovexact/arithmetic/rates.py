@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from markovexact.arrays import Array, Indices, Mask, offsets, omitted, ranges
-from markovexact.compiled import inlined
+from markovexact.compiled import inlined, loop
 from markovexact.structure import SMALL_GRAPH, Structure, TableStructure
 
 _FEW = 3000  # entries; NumPy handles them sooner than SciPy can set up
@@ -75,15 +75,18 @@ class Sparse:
 
     def split_diagonal(self, zero: Any) -> tuple["Sparse", Array]:
         """The non-zero entries off the diagonal, and the diagonal. Neither shares memory with this matrix."""
+        if self.weights.dtype != object and _split.pays(self.nnz / 40):
+            parts = np.zeros_like(self.indptr), np.empty(self.nnz, np.int32), np.empty(self.nnz), np.zeros(self.n)
+            kept = _split.compiled(self.indptr, self.indices, self.weights, *parts)
+            return Sparse(parts[0], parts[1][:kept], parts[2][:kept]), parts[3]
         moving = self.indices != self.sources
         (loops,) = (~moving).nonzero()
         diagonal = np.full(self.n, zero, self.weights.dtype)
         diagonal[self.indices[loops]] = self.weights[loops]
         moving &= self.weights != zero
-        moves = self.where(moving)
-        return Sparse(
-            self.indptr.copy(), self.indices.copy(), self.weights.copy()
-        ) if moves is self else moves, diagonal
+        if (moves := self.where(moving)) is self:
+            moves = Sparse(self.indptr.copy(), self.indices.copy(), self.weights.copy())
+        return moves, diagonal
 
     def with_diagonal(self, diagonal: Array, zero: Any) -> "Sparse":
         """A new matrix, with the empty diagonal filled in."""
@@ -96,6 +99,17 @@ class Sparse:
         indices[moving], weights[moving] = self.indices, self.weights
         indices[places], weights[places] = loops, diagonal[loops]
         return Sparse(indptr, indices, weights)
+
+    def only_rows(self, kept: Mask) -> "Sparse":
+        """The matrix with the other rows emptied."""
+        return self.where(self.per_entry(kept))
+
+    def bordered(self, column: Array, zero: Any) -> "Sparse":
+        """The matrix with this one more column, and an empty row."""
+        indptr = offsets(np.append(self.indptr[1:] - self.indptr[:-1] + 1, 0))
+        ends = self.indptr[1:]
+        wider = Sparse(indptr, np.insert(self.indices, ends, self.n), np.insert(self.weights, ends, column))
+        return wider.where(wider.weights != zero)
 
     def structure(self, holds: Mask, *, connected: bool = False) -> Structure:
         """The classes of the graph of these moves."""
@@ -217,7 +231,7 @@ class Rates(Sparse):
         else:
             position = np.full(self.n, -1, np.int32)
             position[members] = np.arange(len(members))
-            rows = self.where(self.per_entry(position >= 0))
+            rows = self.only_rows(position >= 0)
             rows = Sparse(np.append(rows.indptr[members], rows.indptr[-1:]), rows.indices, rows.weights)
             columns = position[rows.indices]
         lost = np.flatnonzero(columns < 0)
@@ -255,6 +269,19 @@ class Rates(Sparse):
 def by_row(scale: Array, x: Array) -> Array:
     """Each row of a vector or matrix times its own scale."""
     return scale * x if x.ndim == 1 else scale[:, None] * x
+
+
+@loop
+def _split(indptr: Any, indices: Any, weights: Any, starts: Any, columns: Any, moves: Any, diagonal: Any) -> int:
+    kept = np.uint64(0)
+    for i in range(len(diagonal)):
+        for entry in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            j, weight = indices[entry], weights[entry]
+            columns[kept], moves[kept] = j, weight
+            kept += np.uint64((j != i) & (weight != 0))
+            diagonal[i] = weight if j == i else diagonal[i]
+        starts[i + 1] = kept
+    return int(kept)
 
 
 @inlined

@@ -53,7 +53,11 @@ def largest(kernel: Kernel, length: Any) -> float:
 def of_matrix(matrix: Floats, law: Floats) -> float:
     """ρ for one step of a dense transition matrix."""
     root = np.sqrt(law)
-    return min(float(np.linalg.norm(by_row(root, matrix) / root - np.outer(root, root), 2)), 1.0)
+    centred = by_row(root, matrix) / root - np.outer(root, root)
+    if not (size := float(np.abs(centred).max())):
+        return 0.0
+    centred /= size
+    return min(size * math.sqrt(np.linalg.eigvalsh(centred @ centred.T)[-1]), 1.0)  # a third of the work of an SVD
 
 
 def slowest_decay(kernel: Kernel) -> float:

@@ -13,9 +13,11 @@ from markovexact.analysis.ergodicity.order import absolute, below, greatest, pos
 from markovexact.analysis.variance import timed
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arrays import Array
+from markovexact.compiled import in_parallel
 from markovexact.core import Core
 from markovexact.errors import ParameterError
 
+_LEADS = 24  # rows compared with all others at a time
 _TWO_STARTS = "Use tv_between for two starts that you choose."
 
 
@@ -59,8 +61,8 @@ def over_starts(kernel: Kernel, lengths: Sequence[Any], job: str, remedy: str, w
 
 def _curve(kernel: Kernel, difference: Array, lengths: Sequence[Any], limit: Array | None) -> Array:
     field, path = kernel.field, following.follow(kernel, difference[:, None], lengths, limit=limit)
-    found = {length: variation(field, moved)[0] for length, moved in path}
-    return field.export_array(np.array([found[length] for length in lengths], field.dtype))
+    found = {length: np.add.reduce(absolute(field, moved[:, 0])) for length, moved in path}
+    return field.export_array(field.probabilities(np.array([found[length] for length in lengths], field.dtype) / 2))
 
 
 def tv_between(chain: Core, n: Any, first: Start, second: Start) -> Any:
@@ -127,8 +129,17 @@ def farthest_pair(field: Field, columns: Array, weights: Array) -> Any:
         hopeful[lead] = False
         if not hopeful.any():
             break
-        row, weight = rows[lead], weights[lead]
+        leads = [lead] if rows.dtype == object or not best else np.argsort(-slack, kind="stable")[:_LEADS]
+        ratios = _distances(field, rows[leads], rows[hopeful]) / np.add.outer(weights[leads], weights[hopeful])
+        best, hopeful[leads] = field.largest(np.append(ratios, best)), False
         rows, radii, weights = rows[hopeful], radii[hopeful], weights[hopeful]
-        ratios = absolute(field, rows - row).sum(axis=1) / (weights + weight)
-        best = field.largest(np.append(ratios, best))
     return best
+
+
+def _distances(field: Field, first: Array, second: Array) -> Array:
+    """‖x − y‖₁ for each row x of `first` and each row y of `second`."""
+    if first.dtype == object or len(first) * second.size < 100_000:
+        return absolute(field, first[:, None] - second).sum(axis=2)
+    from scipy.spatial.distance import cdist
+
+    return np.vstack(in_parallel(lambda half: cdist(half, second, "cityblock"), np.array_split(first, 2)))

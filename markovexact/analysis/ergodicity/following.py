@@ -110,7 +110,7 @@ def follow(
 
 def without_mass(columns: Array, limit: Array) -> Array:
     """The columns less the multiples of `limit` that make them sum to 0."""
-    return columns - limit[:, None] * columns.sum(axis=0)
+    return columns - limit[:, None] * np.add.reduce(columns)
 
 
 def _carrier(kernel: Kernel, hop: Any, width: int, backward: bool) -> Callable[[Array], Array]:

@@ -87,6 +87,8 @@ def _laws(kernel: Kernel, states: Indices, length: Any, *, backward: bool = Fals
 
 def _least_of_rows(field: Field, chances: Array) -> Array:
     """A 0 is the least of any probabilities, even of some that a symbol leaves unordered."""
+    if chances.dtype != object:
+        return chances.min(axis=1)
     floor = field.zeros(len(chances))
     for row in np.flatnonzero((chances != field.zero).all(axis=1)):
         floor[row] = least(field, chances[row])

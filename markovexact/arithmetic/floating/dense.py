@@ -11,9 +11,7 @@ from scipy.linalg import blas, lapack
 
 from markovexact import progress
 from markovexact.arithmetic.floating.promise import UNIT
-from markovexact.arithmetic.full import Full
 from markovexact.arithmetic.protocol import Solved
-from markovexact.arithmetic.rates import Rates
 from markovexact.arrays import Floats
 from markovexact.results import Route
 
@@ -82,19 +80,18 @@ class SymmetricFactor:
         return x
 
 
-def is_tame(rates: Rates) -> bool:
-    """A small table with no weights extreme enough to leave the range of floats: nothing needs choosing or checking."""
-    if not isinstance(rates, Full) or rates.n > _LEAF:
-        return False
-    table, span = rates.table, 1e200 ** (1 / (rates.n + 1))  # so that no product of n + 1 ratios passes 1e200
-    top = max(1, table.item(table.argmax()))
-    return top < span and np.count_nonzero(table) == np.count_nonzero(table > top / span)
-
-
-def small_inverse(weights: Floats, leak: Floats) -> Solved:
-    """A⁻¹, for part of a tame table."""
-    inverse, depth = _inverse(weights, leak, np.empty(len(leak)))
-    return Solved(inverse, Route(DenseFactor.method, "the chain is small", UNIT * (16 + 2 * depth)))
+def solve_at_once(weights: Floats, leak: Floats, rhs: Floats, transposed: bool) -> Solved | None:
+    """The x with Ax = rhs, or xA = rhs, if the table is small and no number comes near the ends of the floats."""
+    if len(leak) > 2 * _LEAF:
+        return None
+    with np.errstate(all="ignore"):
+        inverse, depth = _inverse(weights, leak, np.empty(len(leak)))
+        x = (inverse.T if transposed else inverse).dot(rhs)
+    # Underflow on the way then moves x by less than 1e-230.
+    tame = all(part.item(part.argmax()) < 1e20 for part in (weights, leak, inverse, abs(rhs)))
+    if not tame or np.count_nonzero(abs(x) > 1e-200) < x.size:
+        return None
+    return Solved(x, Route(DenseFactor.method, "the chain is small", UNIT * (16 + 2 * depth)))
 
 
 def _inverse(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, float]:
@@ -117,7 +114,7 @@ def _inverse(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, flo
 def _by_lapack(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, float] | None:
     """Plain LU subtracts only in its pivots. If each is still the sum of what leaves its state, nothing was lost."""
     n = len(leak)
-    tilt, untilt, in_order = _tilt(n)
+    tilt, untilt, onward, in_order = _tilt(n)
     rows = np.zeros((n + 1, n + 1))  # the leak is a move to one more state
     rows[:n, :n], rows[:n, n] = weights, leak
     diagonal = rows.ravel()[:: n + 2]
@@ -126,7 +123,7 @@ def _by_lapack(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, f
     diagonal[n] = -1
     rows *= tilt
     factors, order, _ = lapack.dgetrf(rows.T, overwrite_a=True)
-    slip = blas.dasum(blas.dtrmv(factors, untilt, lower=True, trans=True, diag=True), n) / UNIT
+    slip = blas.dasum(np.add.reduce(factors.T * onward, axis=1) + untilt, n) / UNIT
     if not slip <= 16 + 6 * n or order.tobytes() != in_order:
         return None
     np.multiply(factors.diagonal()[:n], untilt[:n], out=pivots)
@@ -134,10 +131,10 @@ def _by_lapack(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, f
 
 
 @cache
-def _tilt(n: int) -> tuple[Floats, Floats, bytes]:
+def _tilt(n: int) -> tuple[Floats, Floats, Floats, bytes]:
     """Falling weights, with A's sign, which keep LAPACK from swapping rows when a state has just one move."""
     tilt = 1 - np.arange(n + 1) * 2.0**-30
-    return -tilt, 1 / tilt, np.arange(n + 1, dtype=np.int32).tobytes()
+    return -tilt, 1 / tilt, np.triu(np.ones((n + 1, 1)) / tilt, 1), np.arange(n + 1, dtype=np.int32).tobytes()
 
 
 def _by_state(weights: Floats, leak: Floats, pivots: Floats) -> Floats:

@@ -8,7 +8,6 @@ import numpy as np
 
 from markovexact.arithmetic.floating.factored import factored
 from markovexact.arithmetic.floating.kernel import FloatKernel
-from markovexact.arithmetic.full import Full, suits_a_table
 from markovexact.arithmetic.literals import as_fraction
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
@@ -93,8 +92,6 @@ class FloatField(Field):
         return factored(self, factors)
 
     def kernel(self, moves: Sparse, holding: Array | None) -> Kernel:
-        if not isinstance(moves, Full) and suits_a_table(moves.n, moves.nnz):
-            moves = Full(moves.dense())
         return FloatKernel(self, moves, holding)
 
 

@@ -6,6 +6,7 @@ second solve finds such a z. Where the chain is metastable none can be found, an
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -29,9 +30,15 @@ class Metastable(Missed):
     """The chain lingers too long somewhere for the iteration to be trusted."""
 
 
-def by_column(solver: Solver, rhs: Floats, transposed: bool) -> Bounded:
-    """Solve for each column of `rhs` in turn."""
-    columns = [solver.solve(column.copy(), transposed=transposed) for column in rhs.T]
+def by_column(solver: Solver, rhs: Floats, transposed: bool, run: Callable[..., list[Any]] = together) -> Bounded:
+    """Solve for each column of `rhs`."""
+
+    def solve(column: Floats) -> Bounded:
+        advance()
+        return solver.solve(column.copy(), transposed=transposed)
+
+    with progress.task("Solving for each column", rhs.shape[1]) as advance:
+        columns = [solve(rhs[:, 0]), *run(*(partial(solve, column) for column in rhs.T[1:]))]  # the first fills caches
     return Bounded(*map(np.column_stack, zip(*columns, strict=True)))
 
 
@@ -47,7 +54,7 @@ class Iterative:
 
     def solve(self, rhs: Floats, slack: Floats | None = None, *, transposed: bool = False) -> Bounded:
         if rhs.ndim == 2:
-            return by_column(self, rhs, transposed)
+            return by_column(self, rhs, transposed, self._together)
         with progress.task("Iterating") as advance:
             return self._entrywise(rhs, transposed, advance) if slack is None else self._uniform(rhs, slack, advance)
 

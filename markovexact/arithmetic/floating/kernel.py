@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from markovexact.arithmetic.floating import balls, runs, spectrum
-from markovexact.arithmetic.floating.dense import is_tame, small_inverse
+from markovexact.arithmetic.floating.dense import solve_at_once
 from markovexact.arithmetic.floating.direct import Solver
 from markovexact.arithmetic.floating.poisson import solve_covariance, solve_poisson, sum_of_squares
 from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, Bounded, finite, first_accurate
 from markovexact.arithmetic.floating.residual import Residuals
 from markovexact.arithmetic.floating.reversible import Reversible
 from markovexact.arithmetic.floating.system import Attempt, Irreducible, System
-from markovexact.arithmetic.full import Full
+from markovexact.arithmetic.full import SPARSE_COST, Full, tabled
 from markovexact.arithmetic.protocol import Field, Kernel, Solved
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Floats, Indices
 from markovexact.errors import AccuracyError
 from markovexact.results import Route
 
-_LARGE = 400_000  # moves
+_SMALL, _LARGE = 50_000, 400_000  # moves
 _CONSTANT = Route("none", "f is constant")
 
 
@@ -31,12 +31,28 @@ class FloatKernel(Kernel):
 
     def __init__(self, field: Field, moves: Sparse, holding: Array | None) -> None:
         super().__init__(field, moves, holding)
+        self.rates = tabled(self.rates)
         self._parts: dict[int, Irreducible] = {}
         self._gaps: dict[bool, Solved] = {}
         self._transient_system: tuple[int, System] | None = None
 
     def in_floats(self) -> Kernel:
         return self
+
+    @cached_property
+    def size(self) -> int:
+        return self.n + (self.n**2 // SPARSE_COST if isinstance(self.rates, Full) else self.rates.nnz)
+
+    @cached_property
+    def _step(self) -> Sparse | None:
+        """On a small chain, a product is mostly the cost of its calls, so the diagonal is worth storing."""
+        return self.matrix() if self.size < _SMALL else None
+
+    def apply(self, f: Array) -> Array:
+        return self._step.times(f) if self._step else super().apply(f)
+
+    def push(self, measure: Array) -> Array:
+        return self._step.transposed_times(measure) if self._step else super().push(measure)
 
     def compose(self, first: Array, second: Array) -> Floats:
         product = first @ second
@@ -55,7 +71,7 @@ class FloatKernel(Kernel):
         """A communicating class. A large one is kept, with its factors."""
         if len(members) == self.n:
             return self._whole
-        part = self._parts.get(members[0]) or Irreducible(self.rates.restrict(members))
+        part = self._parts.get(members[0]) or Irreducible(tabled(self.rates.restrict(members)))
         if 8 * len(members) > self.n:
             self._parts[members[0]] = part
         return part
@@ -69,10 +85,9 @@ class FloatKernel(Kernel):
     # Linear solves.
 
     def killed(self, inside: Indices, rhs: Array, *, transposed: bool = False) -> Solved:
-        rates = self.rates.restrict(inside)
-        if is_tame(self.rates) and np.abs(rhs).max() < 1e100:
-            inverse, route = small_inverse(rates.stored, rates.leak)
-            return Solved((inverse.T if transposed else inverse).dot(rhs), route)
+        rates = tabled(self.rates.restrict(inside))
+        if isinstance(rates, Full) and (solved := solve_at_once(rates.table, rates.leak, rhs, transposed)):
+            return solved
         if rhs.min() < 0:  # the error is then relative to the solution for |rhs|
             both = np.stack([np.maximum(rhs, 0), np.maximum(-rhs, 0)], axis=-1)
             parts, route = self.killed(inside, both.reshape(len(rhs), -1), transposed=transposed)
@@ -114,7 +129,7 @@ class FloatKernel(Kernel):
     @cached_property
     def _faint(self) -> Indices:
         """The recurrent states whose π is too small to be known well."""
-        return np.flatnonzero((self.law.value < SMALLEST) & self.structure.recurrent)
+        return ((self.law.value < SMALLEST) & self.structure.recurrent).nonzero()[0]
 
     def underflow(self, f: Floats) -> float:
         """The most that those states can add to the error of π(f)."""
@@ -132,7 +147,7 @@ class FloatKernel(Kernel):
         return f if self.structure.n_classes == 1 else np.where(self.structure.recurrent, f, f[self.law.value.argmax()])
 
     def mean(self, f: Array) -> Solved:
-        if np.ptp(f) == 0:
+        if _is_constant(f):
             return Solved(f[0], _CONSTANT)
         return first_accurate("the mean", [partial(self._expect, f), partial(balls.mean, self, f, False)])
 
@@ -162,7 +177,7 @@ class FloatKernel(Kernel):
         return Reversible(self, whole.symmetric) if not whole.eliminates or whole.shape[0] < 40 else None
 
     def poisson(self, f: Array) -> Solved:
-        if np.ptp(f) == 0:
+        if _is_constant(f):
             return Solved(np.zeros(self.n), _CONSTANT)
 
         def attempts() -> Iterator[Attempt]:
@@ -178,13 +193,13 @@ class FloatKernel(Kernel):
         if self.structure.n_classes > 1:
             (members,) = self.structure.closed_classes
             return self._closed_kernel.asymptotic_covariance([f[members] for f in fs])
-        covariance, varying = np.zeros((len(fs), len(fs))), [k for k, f in enumerate(fs) if np.ptp(f) > 0]
+        covariance, varying = np.zeros((len(fs), len(fs))), [k for k, f in enumerate(fs) if not _is_constant(f)]
         if not varying:
             return Solved(covariance, _CONSTANT)
         fs = [fs[k] for k in varying]
 
         def attempts() -> Iterator[Attempt]:
-            if all(
+            if not len(self._faint) or all(
                 self.underflow(f * f) <= UNIT * max(self._expect(f * f).value, SMALLEST) for f in map(self.centre, fs)
             ):
                 if fast := self.reversible_route():
@@ -193,8 +208,8 @@ class FloatKernel(Kernel):
                 yield from system.attempts(lambda solver: solve_covariance(self, solver, root, fs))
             yield partial(balls.covariance, self, fs)
 
-        covariance[np.ix_(varying, varying)], route = first_accurate("σ²", attempts())
-        np.fill_diagonal(covariance, np.maximum(np.diag(covariance), 0))
+        covariance[np.array(varying)[:, None], varying], route = first_accurate("σ²", attempts())
+        covariance.ravel()[:: len(covariance) + 1] = np.maximum(covariance.diagonal(), 0)
         return Solved(covariance, route)
 
     def sum_of_squares(self, solutions: Floats) -> Floats:
@@ -228,6 +243,10 @@ class FloatKernel(Kernel):
     def eigenvalues(self, count: int, *, exact: bool) -> Solved:
         refuse_exact(exact)
         return spectrum.eigenvalues(self, count)
+
+
+def _is_constant(f: Floats) -> bool:
+    return not np.count_nonzero(f != f[0])
 
 
 def refuse_exact(exact: bool) -> None:

@@ -97,6 +97,6 @@ def sum_of_squares(kernel: "FloatKernel", rates: Rates, solutions: Floats) -> Fl
 
 def covariance_error(kernel: "FloatKernel", covariance: Floats, doubt: Floats, plain: Floats) -> float:
     """Errors of up to `doubt`, relative to σ², or to the floor that holds where σ² is almost 0."""
-    floor = 0 if kernel.is_continuous else np.diag(plain) * (VARIANCE_FLOOR / TOLERANCE)
-    scale = np.sqrt(np.maximum(np.maximum(np.diag(covariance), floor), 1e-290))
-    return finite(np.max(doubt / np.outer(scale, scale))) if np.isfinite(covariance).all() else np.inf
+    floor = 0 if kernel.is_continuous else plain.diagonal() * (VARIANCE_FLOOR / TOLERANCE)
+    scale = np.sqrt(np.maximum(np.maximum(covariance.diagonal(), floor), 1e-290))
+    return finite((doubt / scale / scale[:, None]).max()) if np.isfinite(covariance).all() else np.inf

@@ -10,7 +10,7 @@ from scipy.linalg import blas, eigh_tridiagonal
 from markovexact import progress
 from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, Missed
 from markovexact.arithmetic.rates import Sparse
-from markovexact.arrays import Floats, Indices, unsigned
+from markovexact.arrays import Floats, Indices, noise, unsigned
 from markovexact.compiled import in_parallel, loop, one_blas_thread, row_ranges
 
 #: Overwrites its third argument with A · first − second · third.
@@ -26,7 +26,7 @@ RESIDUAL = TOLERANCE / 4
 
 
 class SymmetricMatrix:
-    """diag(exits) − moves, for symmetric moves. One weight may stand for all. `null` is its unit null vector, if any."""
+    """diag(exits) − moves, for symmetric moves, which may share one weight. `null` is its unit null vector, if any."""
 
     def __init__(self, exits: Floats, indptr: Indices, indices: Indices, weights: Floats, null: Floats | None) -> None:
         self.exits, self.null, self.n = exits, null, len(exits)
@@ -164,8 +164,7 @@ def lanczos(
 
     The start is plain noise. For the chain, that is noise over √π, so a slow state of tiny mass is not missed.
     """
-    start = np.random.default_rng(0).random(n) - 0.5
-    for diagonal, beside, _ in tridiagonals(step, start, null, most_steps, 5 if lazy and n < _LONG else 1, lazy):
+    for diagonal, beside, _ in tridiagonals(step, noise(n), null, most_steps, 5 if lazy and n < _LONG else 1, lazy):
         which, unit = len(diagonal) - 1 if top else 0, max(map(abs, diagonal))
         scaled = np.divide(diagonal, unit), np.divide(beside[:-1], unit)
         values, vectors = eigh_tridiagonal(*scaled, select="i", select_range=(which, which), tol=1e-300)

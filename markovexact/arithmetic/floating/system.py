@@ -11,13 +11,14 @@ from scipy.linalg import blas
 from markovexact.arithmetic.floating import balls, choice
 from markovexact.arithmetic.floating.balance import Balance, find_balance
 from markovexact.arithmetic.floating.choice import Choice
-from markovexact.arithmetic.floating.dense import is_tame, small_inverse
+from markovexact.arithmetic.floating.dense import solve_at_once
 from markovexact.arithmetic.floating.direct import Direct, Solver
 from markovexact.arithmetic.floating.forest import Forest
 from markovexact.arithmetic.floating.hubs import Censored, heavy_state
 from markovexact.arithmetic.floating.ordering import Plan, plan_elimination
 from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, Bounded, Missed, Overfull, first_accurate
 from markovexact.arithmetic.floating.symmetric import SymmetricMatrix
+from markovexact.arithmetic.full import Full
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arithmetic.rates import Rates
 from markovexact.arrays import Floats, inserted
@@ -129,9 +130,7 @@ class Irreducible:
     @cached_property
     def law(self) -> Solved:
         """π of a closed class."""
-        if is_tame(self.rates):
-            return self._law_at_once()
-        return first_accurate("the stationary law", self._law_attempts())
+        return self._law_at_once() or first_accurate("the stationary law", self._law_attempts())
 
     @cached_property
     def log_law(self) -> Floats:
@@ -160,11 +159,14 @@ class Irreducible:
                 yield from self._law_by_solving(heavier)
         yield partial(balls.stationary, rates)
 
-    def _law_at_once(self) -> Solved:
-        table, law = self.rates.stored, np.empty(self.n)
-        visits, route = small_inverse(table[1:, 1:], table[1:, 0])
-        law[0], law[1:] = 1, table[0, 1:].dot(visits)
-        return Solved(law / blas.dasum(law), route)
+    def _law_at_once(self) -> Solved | None:
+        if not isinstance(self.rates, Full):
+            return None
+        table, law = self.rates.table, np.empty(self.n)
+        if not (visits := solve_at_once(table[1:, 1:], table[1:, 0], table[0, 1:], True)):
+            return None
+        law[0], law[1:] = 1, visits.value
+        return Solved(law / blas.dasum(law), visits.route)
 
     def _law_by_tree(self) -> Solved:
         assert self.balance

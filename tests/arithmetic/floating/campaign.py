@@ -175,7 +175,7 @@ def forcing(route):
 
     changes = [(module, "first_accurate", first_accurate) for module in (kernel, system, spectrum)]
     if route.methods and not spectral:
-        changes += [(module, "is_tame", lambda rates: False) for module in (kernel, system)]
+        changes += [(module, "solve_at_once", lambda *system: None) for module in (kernel, system)]
     if route.solver:
         budget = 200 if route.solver == "iterative" else 1e12
         changes.append((choice, "choose", lambda *shape: [choice.Choice(route.solver, "it is forced", budget)]))

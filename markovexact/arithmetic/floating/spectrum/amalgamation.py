@@ -11,7 +11,7 @@ import numpy as np
 
 from markovexact.arithmetic.floating.system import Irreducible
 from markovexact.arithmetic.rates import Rates, Sparse
-from markovexact.arrays import Floats
+from markovexact.arrays import Floats, noise
 
 _MOST_MOVES = 20_000_000
 
@@ -21,7 +21,7 @@ def amalgamated(part: Irreducible, holding: Floats | None) -> tuple[Irreducible,
     rates = part.rates
     if holding is None or rates.nnz > _MOST_MOVES:
         return part, holding, 0
-    probe = np.random.default_rng(0).random(rates.n)
+    probe = noise(rates.n) + 0.5
     if np.diff(np.sort(rates.times(probe) + holding * probe)).min() > 1e-15:
         return part, holding, 0
     starts, targets, weights = rates.indptr.tolist(), rates.indices.tolist(), rates.weights.tolist()

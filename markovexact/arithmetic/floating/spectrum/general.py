@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.arithmetic.floating.promise import UNIT, Missed, finite
+from markovexact.arithmetic.floating.promise import UNIT, finite
 from markovexact.arithmetic.floating.spectrum import arnoldi, certified, inverse
-from markovexact.arithmetic.floating.spectrum.judging import best_of, condition, scores
+from markovexact.arithmetic.floating.spectrum.judging import best_of, condition, dense_eigenvalues, scores
 from markovexact.arithmetic.floating.system import Attempt, Irreducible
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arithmetic.rates import Sparse
-from markovexact.arrays import Array, Floats
+from markovexact.arrays import Array, Floats, omitted
 from markovexact.limits import require_memory
 from markovexact.results import Route
 
@@ -48,11 +48,15 @@ def _quotient(part: Irreducible, weighted: bool) -> Floats:
         return matrix
     if not weighted:
         root = int(part.rates.exits.argmin())
-        return np.delete(np.delete(matrix - matrix[root], root, axis=0), root, axis=1)
+        return _without(matrix - matrix[root], root)
     half = part.log_law / 2
     root, rates = int(half.argmax()), part.rates
     matrix[rates.sources, rates.indices] = -_reweighted(part)
-    return np.delete(np.delete(matrix - np.outer(np.exp(half - half[root]), matrix[root]), root, axis=0), root, axis=1)
+    return _without(matrix - np.outer(np.exp(half - half[root]), matrix[root]), root)
+
+
+def _without(matrix: Floats, root: int) -> Floats:
+    return omitted(omitted(matrix, root).T, root).T
 
 
 def _reweighted(part: Irreducible) -> Floats:
@@ -63,7 +67,7 @@ def _reweighted(part: Irreducible) -> Floats:
 
 def _dense_gap(part: Irreducible, absolute: bool, weighted: bool) -> Solved:
     matrix = _quotient(part, weighted)
-    rates = np.linalg.eigvals(matrix)
+    rates, _ = dense_eigenvalues(matrix)
     found = best_of(rates, lambda k: condition(matrix, rates[k], part.rates.exits.max()), absolute)
     return Solved(found[0], Route("dense eigensolver, checked by the eigenvalue's condition", _REASON, found[1]))
 
@@ -71,7 +75,7 @@ def _dense_gap(part: Irreducible, absolute: bool, weighted: bool) -> Solved:
 def _far_gap(part: Irreducible, beyond: float) -> tuple[float, float]:
     """The absolute gap of the eigenvalues with |λ| > `beyond`, and its absolute error."""
     matrix = _quotient(part, False)
-    rates = np.linalg.eigvals(matrix)
+    rates, _ = dense_eigenvalues(matrix)
     rates = rates[np.abs(rates) > beyond]
     if not len(rates):
         return np.inf, 0
@@ -105,13 +109,9 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
 
     def dense(weighted: bool) -> Solved:
         matrix = _quotient(part, weighted)
-        rates, vectors = np.linalg.eig(matrix)
-        try:
-            conditions = np.linalg.norm(np.linalg.inv(vectors), axis=1)
-        except np.linalg.LinAlgError:
-            raise Missed("the matrix is defective") from None
+        rates, conditions = dense_eigenvalues(matrix, conditions=wanted > 8)
         rounding = 4 * UNIT * (np.abs(matrix).sum(axis=1).max() + part.rates.exits.max())
-        each = conditions * rounding if wanted > 8 else None
+        each = conditions * rounding if len(conditions) else None
         errors = each.__getitem__ if each is not None else lambda k: condition(matrix, rates[k], part.rates.exits.max())
         return judged(rates, errors, "dense eigensolver, checked by each eigenvalue's condition")
 

@@ -170,7 +170,7 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
         with one_blas_thread(part.n):
             return judged(_leading(part, count, holding is not None), 20 * part.symmetric.rounding, "restarted Lanczos")
 
-    path, few = bisection.is_path(part.rates), part.n > 2000 and 20 * count < part.n
+    path, few = bisection.is_path(part.rates), part.n > _SMALL and count * (20 if part.n > 2000 else 100) < part.n
     if few and not path:
         yield restarted
     if not few or (not path and part.n <= MOST_DENSE):
