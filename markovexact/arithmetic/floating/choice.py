@@ -13,10 +13,13 @@ _MOST_FLOPS = 5e12  # about two minutes: elimination as a last resort
 
 
 class Choice(NamedTuple):
-    solver: Literal["dense", "sparse", "iterative"]
+    solver: Literal["dense", "sparse", "iterative", "brief"]
     reason: str
     #: The flops that sparse elimination may take, or the steps that one iteration may.
     budget: float = 0
+
+
+BRIEF = Choice("brief", "every state is a few moves from the others")
 
 
 def is_small(n: int, moves: int) -> bool:
@@ -42,10 +45,20 @@ def choose(n: int, moves: int, levels: int, width: float) -> list[Choice]:
     return [Choice("sparse", "the graph is narrow, so little fills in", budget), iterative, last_resort]
 
 
+def is_shallow(moves: Sparse) -> bool:
+    """Whether a few solves are likely to be quickest by `Brief` iteration: a middle size, and few levels."""
+    if moves.n <= 600 or moves.nnz > min(100_000, 30 * moves.n) or moves.nnz <= 3 * moves.n:
+        return False
+    levels, width = _levels(moves, 0)
+    return levels <= 30 and 2 * levels * width > moves.n
+
+
 def measure(moves: Sparse, origin: int) -> tuple[int, float]:
     """The `levels` and `width` that `choose` takes, as seen from `origin`."""
-    if is_small(moves.n, moves.nnz):
-        return 1, moves.n
+    return (1, moves.n) if is_small(moves.n, moves.nnz) else _levels(moves, origin)
+
+
+def _levels(moves: Sparse, origin: int) -> tuple[int, float]:
     order, parents = csgraph.breadth_first_order(as_graph(moves.indptr, moves.indices), origin)
     state, levels = order[-1], 1
     while state != origin and levels < MOST_LEVELS:

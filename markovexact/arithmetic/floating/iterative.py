@@ -50,7 +50,8 @@ class Iterative:
 
     def __init__(self, rates: Rates, most_steps: int) -> None:
         self.rates, self.most_steps = rates, most_steps
-        self._residuals, self._pivots = Residuals(rates), relaxed_pivots(rates)
+        self._residuals: Callable[..., Bounded] = Residuals(rates)
+        self._pivots = relaxed_pivots(rates)
 
     def solve(self, rhs: Floats, slack: Floats | None = None, *, transposed: bool = False) -> Bounded:
         if rhs.ndim == 2:

@@ -98,7 +98,7 @@ class FloatKernel(Kernel):
             return solution.value, solution.entrywise()
 
         def attempts() -> Iterator[Attempt]:
-            yield from System(rates).attempts(use)
+            yield from System(rates).attempts(use, few=rhs.size <= 2 * len(rhs))
             yield partial(balls.killed, rates, rhs, transposed)
 
         return first_accurate("this first-passage quantity", attempts())
@@ -184,7 +184,7 @@ class FloatKernel(Kernel):
             if fast := self.reversible_route():
                 yield partial(fast.poisson, f)
             root, system = self.pinned()
-            yield from system.attempts(lambda solver: solve_poisson(self, solver, root, f))
+            yield from system.attempts(lambda solver: solve_poisson(self, solver, root, f), few=True)
             yield partial(balls.poisson, self, f)
 
         return first_accurate("the Poisson solution", attempts())
@@ -205,7 +205,7 @@ class FloatKernel(Kernel):
                 if fast := self.reversible_route():
                     yield partial(fast.covariance, fs)
                 root, system = self.pinned()
-                yield from system.attempts(lambda solver: solve_covariance(self, solver, root, fs))
+                yield from system.attempts(lambda solver: solve_covariance(self, solver, root, fs), few=len(fs) == 1)
             yield partial(balls.covariance, self, fs)
 
         covariance[np.array(varying)[:, None], varying], route = first_accurate("σ²", attempts())

@@ -10,6 +10,7 @@ from scipy.linalg import blas
 
 from markovexact.arithmetic.floating import balls, choice
 from markovexact.arithmetic.floating.balance import Balance, find_balance
+from markovexact.arithmetic.floating.brief import Brief
 from markovexact.arithmetic.floating.choice import Choice
 from markovexact.arithmetic.floating.dense import solve_at_once
 from markovexact.arithmetic.floating.direct import Direct, Solver
@@ -48,16 +49,19 @@ class System:
         return solver
 
     def _build(self, chosen: Choice) -> Solver:
+        if chosen.solver == "brief":
+            return Brief(self.rates)
         if chosen.solver == "iterative":
             return Censored(self.rates, int(chosen.budget))
         return Direct(self.rates, plan_elimination(self.rates, chosen.budget) if chosen.solver == "sparse" else None)
 
     def attempts(
-        self, use: Callable[[Any], tuple[Any, float]], prefix: str = "", *, only_direct: bool = False
+        self, use: Callable[[Any], tuple[Any, float]], prefix: str = "", *, only_direct: bool = False, few: bool = False
     ) -> Iterator[Attempt]:
         """One attempt for each solver worth trying. `use` takes the solver, and returns a value and its error.
 
-        `prefix` names what `use` does with the solver, if it does more than solve.
+        `prefix` names what `use` does with the solver, if it does more than solve, and `few` says that it makes only
+        a few solves.
         """
 
         def attempt(chosen: Choice) -> Solved:
@@ -65,6 +69,8 @@ class System:
             value, error = use(solver)
             return Solved(value, Route(prefix + solver.method, chosen.reason, error))
 
+        if few and self._solvers.keys() <= {choice.BRIEF} and choice.is_shallow(self.rates):
+            yield partial(attempt, choice.BRIEF)
         eliminated = False  # what one elimination cannot reach in floats, a second cannot either
         for chosen in self.choices:
             if not (only_direct if chosen.solver == "iterative" else eliminated):
@@ -184,4 +190,4 @@ class Irreducible:
                 raise Missed(f"{solver.method} left the range of floats")
             return weights / total, Bounded(weights / total, error / total).entrywise() + error.sum() / total + UNIT
 
-        return self.pinned(root).attempts(use)
+        return self.pinned(root).attempts(use, few=True)

@@ -142,6 +142,7 @@ ROUTES = {
     "dense elimination": Forced(SOLVES, "^dense sub", "dense"),
     "sparse elimination": Forced(SOLVES, "^sparse sub", "sparse"),
     "iteration": Forced(SOLVES, "^BiCGSTAB", "iterative"),
+    "brief iteration": Forced(SOLVES, "^BiCGSTAB", "brief"),
     "spanning tree, conjugate gradients": Forced("pi mean variance poisson sigma", "tree|^conjugate", large=True),
     "ball arithmetic": Forced("pi poisson sigma times chances", "ball"),
     "dense eigensolvers": Forced(GAPS, "^symmetric eig|^dense eigensolver,"),

@@ -110,9 +110,10 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
     def dense(weighted: bool) -> Solved:
         matrix = _quotient(part, weighted)
         rates, conditions = dense_eigenvalues(matrix, conditions=wanted > 8)
-        rounding = 4 * UNIT * (np.abs(matrix).sum(axis=1).max() + part.rates.exits.max())
+        scale = part.rates.exits.max()
+        rounding = 4 * UNIT * (np.abs(matrix).sum(axis=1).max() + scale)
         each = conditions * rounding if len(conditions) else None
-        errors = each.__getitem__ if each is not None else lambda k: condition(matrix, rates[k], part.rates.exits.max())
+        errors = each.__getitem__ if each is not None else lambda k: condition(matrix, rates.item(k), scale)
         return judged(rates, errors, "dense eigensolver, checked by each eigenvalue's condition")
 
     def iterated() -> Solved:

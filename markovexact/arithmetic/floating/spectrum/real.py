@@ -168,7 +168,9 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
 
     def restarted() -> Solved:
         with one_blas_thread(part.n):
-            return judged(_leading(part, count, holding is not None), 20 * part.symmetric.rounding, "restarted Lanczos")
+            residual = 1e-14 if holding is None else 1e-11  # a rate is judged by its own size, which may be small
+            error = 20 * part.symmetric.rounding + 11 * residual * (holding is not None)
+            return judged(_leading(part, count, holding is not None, residual), error, "restarted Lanczos")
 
     path, few = bisection.is_path(part.rates), part.n > _SMALL and count * (20 if part.n > 2000 else 100) < part.n
     if few and not path:
@@ -180,7 +182,7 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
     yield partial(certified.spectrum, part, holding)
 
 
-def _leading(part: Irreducible, count: int, by_modulus: bool) -> Floats:
+def _leading(part: Irreducible, count: int, by_modulus: bool, residual: float) -> Floats:
     """Lanczos can miss a repeat, so it runs again without what it has found, until nothing new leads."""
     from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
@@ -196,10 +198,10 @@ def _leading(part: Irreducible, count: int, by_modulus: bool) -> Floats:
         try:
             values, vectors = eigsh(
                 LinearOperator((part.n, part.n), apply, dtype=float), count if not len(found) else 1,
-                v0=apply(rng.random(part.n) - 0.5), ncv=max(2 * count + 1, 30), tol=1e-14, maxiter=400,
+                v0=apply(rng.random(part.n) - 0.5), ncv=max(2 * count + 1, 20), tol=residual, maxiter=600,
             )  # fmt: skip
         except ArpackError:
             raise Missed("restarted Lanczos stalled on clustered eigenvalues") from None
-        if len(found) and abs(values[0]) <= np.sort(np.abs(found))[-count] + 1e-13 * shift:
+        if len(found) and abs(values[0]) <= np.sort(np.abs(found))[-count] + 10 * residual * shift:
             return shift - found
         found, basis = np.append(found, values), np.column_stack([basis, vectors])
