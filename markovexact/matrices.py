@@ -117,12 +117,12 @@ def _from_lists(rows: Any, arithmetic: str | None) -> Array:
             )
     if rows and all(isinstance(row, np.ndarray) for row in rows):
         return np.array(rows)
-    values = list(chain.from_iterable(rows))
-    kinds = set(map(type, values))
-    if arithmetic in (None, "float") and float in kinds and kinds <= {float, int}:
-        with suppress(OverflowError):  # the field names an integer that is too large
-            return np.array(values, float).reshape(len(rows), len(rows))
-    return objects(values).reshape(len(rows), len(rows))
+    if arithmetic in (None, "float") and rows and float in map(type, rows[0]):
+        with suppress(ValueError):
+            if (array := np.array(rows)).dtype == np.float64 and array.ndim == 2:
+                return array
+    values = objects(chain.from_iterable(rows)).reshape(len(rows), len(rows))
+    return values.astype(float) if set(map(type, values.flat)) == {float} else values
 
 
 def _from_scipy(matrix: Any, states: Iterable[Any] | None, arithmetic: str | None) -> Entries:

@@ -83,7 +83,7 @@ class ListedStates(States):
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
-        return {label: position for position, label in enumerate(self._labels)}
+        return dict(zip(self._labels.tolist(), range(len(self._labels)), strict=True))
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -95,7 +95,14 @@ class ListedStates(States):
             return None
 
     def take(self, positions: Indices) -> list[Any]:
-        return list(self._labels[positions])
+        return list(self._labels[positions].tolist())
+
+    def positions(self, states: Iterable[Any]) -> Indices:
+        states = list(states)
+        try:
+            return np.fromiter(map(self._positions.__getitem__, states), np.intp, len(states))
+        except (KeyError, TypeError):
+            return super().positions(states)  # which names the stray
 
 
 class RangeStates(States):

@@ -130,8 +130,7 @@ def aligned(chain: Core, model: Core, field: Field) -> Sparse:
     matrix = chain.kernel.matrix()
     if chain.field is field and chain.states == model.states:
         return matrix
-    at = positions_in(chain, model)
-    weights = converted(matrix.weights, chain.field, field)
+    at, weights = positions_in(chain, model), converted(matrix.weights, chain.field, field)
     return Sparse.from_triples(matrix.n, at[matrix.sources], at[matrix.indices], weights)
 
 

@@ -16,14 +16,15 @@ from markovexact.structure import SMALL_GRAPH, Structure, TableStructure
 SPARSE_COST = 5  # an entry of a sparse product takes as long as this many of a table
 
 
-def suits_a_table(n: int, entries: int) -> bool:
+def suits_a_table(n: int, entries: float) -> bool:
     return n <= SMALL_GRAPH or SPARSE_COST * entries >= n * n
 
 
 def best_form(table: Array) -> Sparse:
     """A matrix of NumPy's numbers, in the form that is quicker to work with. It may share memory with the table."""
-    full = Full(table)
-    return full if len(table) <= SMALL_GRAPH or suits_a_table(full.n, full.nnz) else Sparse.from_dense(table)
+    n, sample = len(table), table[:: 1 + len(table) // 50]
+    is_full = n <= SMALL_GRAPH or suits_a_table(n, np.count_nonzero(sample != 0) * n / len(sample))
+    return Full(table) if is_full else Sparse.from_dense(table)
 
 
 def tabled(rates: Rates) -> Rates:

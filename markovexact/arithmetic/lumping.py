@@ -94,6 +94,22 @@ class Partition:
         return Rates(summed.indptr, summed.indices, summed.weights, leak)
 
 
+class Apart(Partition):
+    """Each state in a block of its own, in order."""
+
+    def __init__(self, n: int) -> None:
+        super().__init__(np.arange(n), np.arange(n))
+
+    def totals(self, values: Array) -> Array:
+        return values
+
+    def merged(self, rates: Rates) -> Rates:
+        return rates
+
+    def quotient(self, rates: Rates) -> Rates:
+        return rates
+
+
 def coarsest(moves: Sparse, start: Partition) -> Partition:
     """The coarsest lumpable refinement of `start`, given the weights' residues modulo `PRIME`.
 

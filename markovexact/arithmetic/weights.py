@@ -53,13 +53,15 @@ class Target:
             import sympy
 
             values, log = [sympy.exp(value) for value in values], False
-        absent = np.array([log and value == -np.inf for value in values])
-        numbers = field.zeros(len(values))
-        for position, value in enumerate(values):
-            try:
-                numbers[position] = value if absent[position] else field.number(value)
-            except InvalidChainError as error:
-                raise InvalidChainError(f"The weight of state {quote(states[position])}: {error}") from None
+        try:
+            numbers = field.array(values)
+        except InvalidChainError:
+            numbers = field.zeros(len(values))
+            for position, value in enumerate(values):
+                try:
+                    numbers[position] = value if log and value == -np.inf else field.number(value)
+                except InvalidChainError as error:
+                    raise InvalidChainError(f"The weight of state {quote(states[position])}: {error}") from None
         for position in [] if log else field.negative(numbers)[:1]:
             raise InvalidChainError(
                 f"State {quote(states[position])} has the weight {in_brief(field.export(numbers[position]))}. "
@@ -79,14 +81,23 @@ class Target:
         values = self.values[positions]
         if values.dtype == object:
             return values
-        top: Floats = np.full(groups.max(initial=0) + 1, -np.finfo(float).max if self.log else 5e-324)
+        top: Floats = np.full(groups.max(initial=0) + 1, -np.inf)
         np.maximum.at(top, groups, values)
+        return self._beside(values, top[groups])
+
+    def _beside(self, values: Floats, top: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return np.exp(values - top[groups]) if self.log else values / top[groups]
+            if self.log:
+                return np.exp(values - np.maximum(top, -np.finfo(float).max))
+            return values / np.maximum(top, 5e-324)
 
     def pairs(self, first: Indices, second: Indices) -> list[Array]:
         """The weights of some pairs of states, each pair on a scale of its own."""
-        return np.split(self.within(np.concatenate([first, second]), np.tile(np.arange(len(first)), 2)), 2)
+        ends = [self.values[first], self.values[second]]
+        if self.values.dtype == object:
+            return ends
+        top = np.maximum(*ends)
+        return [self._beside(values, top) for values in ends]
 
     def law(self) -> Array:
         """The normalised weights."""

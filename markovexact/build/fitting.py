@@ -10,7 +10,7 @@ from markovexact.analysis.state_matrix import StateMatrix, require_square_table
 from markovexact.arithmetic import field_named
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.validation import Entries
-from markovexact.arrays import Indices, objects
+from markovexact.arrays import Indices, objects, offsets
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
 from markovexact.matrices import is_instance
@@ -123,20 +123,24 @@ def _count(paths: Any, states: Iterable[Any] | None) -> tuple[States, Sparse]:
     sequences = _sequences(paths)
     codes, seen = _encoded(sequences)
     if states is None:
-        labels: States = ListedStates(sorted(seen) if all(isinstance(x, Integral) for x in seen) else seen)
+        are_integers = all(issubclass(kind, Integral) for kind in set(map(type, seen)))
+        labels: States = ListedStates(sorted(seen) if are_integers else seen)
     else:
         given = states if isinstance(states, States | set | frozenset) else list(states)
         labels = as_states(given, len(given))
-    visited = np.append(labels.positions(seen), _GAP)[codes]
+    visited = np.append(labels.positions(seen), _GAP).astype(np.int32)[codes]
     counted = (visited[:-1] != _GAP) & (visited[1:] != _GAP)
     ends = np.cumsum([len(sequence) for sequence in sequences]) - 1
     counted[ends[(ends >= 0) & (ends < len(counted))]] = False
     if not counted.any():
         raise InvalidChainError("No step was observed. Give at least one path of two states or more.")
-    n, origins, targets = len(labels), visited[:-1][counted], visited[1:][counted]
-    if n * n <= 4 * len(origins):
-        return labels, Sparse.from_dense(np.bincount(origins * n + targets, minlength=n * n).reshape(n, n))
-    return labels, Sparse.from_triples(n, origins, targets, np.ones(len(origins), np.int64))
+    n = len(labels)
+    steps = visited[:-1] * (np.int32 if n * n < 2**31 else np.int64)(n) + visited[1:]
+    steps = steps if counted.all() else steps[counted]
+    if n * n <= 4 * len(steps):
+        return labels, Sparse.from_dense(np.bincount(steps, minlength=n * n).reshape(n, n))
+    steps, counts = np.unique(steps, return_counts=True)
+    return labels, Sparse(offsets(np.bincount(steps // n, minlength=n)), (steps % n).astype(np.int32), counts)
 
 
 def _sequences(paths: Any) -> list[Any]:
@@ -168,6 +172,9 @@ def _encoded(sequences: list[Any]) -> tuple[Indices, list[Any]]:
         return codes, sequences[0].states.take(seen)
     if all(isinstance(path, np.ndarray) and path.ndim == 1 and path.dtype.kind in "iuf" for path in sequences):
         joined = np.concatenate(sequences)
+        if joined.dtype.kind == "i" and len(joined) and 0 <= joined.min() <= joined.max() < 4 * len(joined):
+            present = np.bincount(joined) > 0
+            return (present.cumsum() - 1)[joined], present.nonzero()[0].tolist()
     else:
         joined = np.concatenate([objects(path) for path in sequences])
     try:
@@ -206,5 +213,6 @@ def _with_absorption(labels: States, counts: Sparse, absorb: bool, notes: list[s
         )
     if len(staying):
         notes.append(f"Never left, and so absorbing: {listing(labels.take(staying[:6]), len(staying))}.")
-    rows, columns = np.append(counts.sources, stuck), np.append(counts.indices, stuck)
-    return Sparse.from_triples(counts.n, rows, columns, np.append(counts.weights, np.ones(len(stuck), np.int64)))
+    places = counts.indptr[stuck]
+    indptr = offsets(np.diff(counts.indptr) + unseen)
+    return Sparse(indptr, np.insert(counts.indices, places, stuck), np.insert(counts.weights, places, 1))

@@ -1,11 +1,11 @@
 """Random walks on NetworkX graphs."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from markovexact.arithmetic.validation import Entries
-from markovexact.arrays import objects
 from markovexact.chain import ContinuousChain, MarkovChain
 from markovexact.errors import InvalidChainError
 from markovexact.matrices import from_triples, is_instance, with_weights, without_diagonal
@@ -42,22 +42,23 @@ def from_networkx(
 
 
 def _weights(graph: Any, weight: str | None, arithmetic: str | None) -> Entries:
-    states, edges = ListedStates(graph), list(graph.edges(data=True))
-    weighted = weight is not None and any(weight in data for _, _, data in edges)
+    states, adjacent = ListedStates(graph), dict(graph.adjacency())  # an undirected edge is listed from both ends
+    rows = np.repeat(states.positions(adjacent), list(map(len, adjacent.values())))
+    columns = states.positions(chain.from_iterable(adjacent.values()))
+    edges = [data for neighbours in adjacent.values() for data in neighbours.values()]
+    if graph.is_multigraph():
+        rows, columns = (end.repeat(list(map(len, edges))) for end in (rows, columns))
+        edges = [data for parallel in edges for data in parallel.values()]
+    weighted = weight is not None and any(weight in data for data in edges)
     if edges and not weighted and weight not in (None, "weight"):
         raise InvalidChainError(f"No edge has the attribute {quote(weight)}. Name one that they have, or pass None.")
-    rows, columns = (states.positions(edge[end] for edge in edges) for end in (0, 1))
-    values = objects(data.get(weight, 1) for _, _, data in edges) if weighted else np.ones(len(edges))
-    if not graph.is_directed():
-        back = rows != columns
-        rows, columns = np.append(rows, columns[back]), np.append(columns, rows[back])
-        values = np.append(values, values[back])
+    values = [data.get(weight, 1) for data in edges] if weighted else np.ones(len(edges))
     return from_triples(states, rows, columns, values, arithmetic)
 
 
 def _walk(entries: Entries) -> Entries:
     matrix = entries.matrix
-    totals = matrix.row_sums(matrix.weights)
+    totals = matrix.totals()
     stuck = np.flatnonzero(totals == entries.field.zero)
     if len(stuck):
         raise InvalidChainError(

@@ -4,6 +4,7 @@ Whatever is irregular is declined. The readers then go through it line by line, 
 """
 
 import re
+import sys
 from collections.abc import Collection
 from functools import partial
 from io import BytesIO
@@ -17,8 +18,9 @@ from markovexact.compiled import in_parallel
 
 #: Below this many bytes, reading line by line ends before pandas would have loaded.
 LARGE = 2**19
-_PIECE = 2**22  # bytes
-_LEAST_ROWS = 1200  # in a piece, since pandas spends time on each column of each
+_WORTH_PANDAS = 2**13  # once it has loaded
+_PIECE = 2**20  # bytes; the checks on a piece then stay in cache
+_LEAST_ROWS = 1000  # in a piece, since pandas spends time on each column of each
 _TOO_SMALL = re.compile(rb"-\d{3}")  # an exponent that may have underflowed
 
 
@@ -26,14 +28,21 @@ class _Irregular(Exception):
     pass
 
 
+def suits(size: int) -> bool:
+    """Whether text of this many bytes is quicker to read in bulk."""
+    return size >= LARGE or (size >= _WORTH_PANDAS and "pandas" in sys.modules)
+
+
 def read_columns(data: bytes, start: int, labels: Collection[int] = (), **dialect: Any) -> list[Array] | None:
     """The columns from `start` on, as finite numbers. Those in `labels` are text, unless all are plain integers."""
     cuts, line = [start], data.find(b"\n", start) - start
-    piece = max(_PIECE, _LEAST_ROWS * line)
+    is_long = _LEAST_ROWS * line > _PIECE
+    pairs = -(-(len(data) - start) // (2 * max(_PIECE, _LEAST_ROWS * line)))
+    piece = max((len(data) - start) // max(2 * pairs, 1), _PIECE // 4)
     while cuts[-1] < len(data):
         cuts.append(data.find(b"\n", cuts[-1] + piece) + 1 or len(data))
     # Labels are much quicker to read as integers, which matters unless the rows are long and few.
-    for as_text in ((), labels) if labels and piece == _PIECE else (labels,):
+    for as_text in ((), labels) if labels and not is_long else (labels,):
         try:
             pieces = in_parallel(partial(_piece, data, labels, as_text, dialect), list(starmap(slice, pairwise(cuts))))
             return [np.concatenate(column) for column in zip(*pieces, strict=True)] or None

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from markovexact.arithmetic import field_named
-from markovexact.arithmetic.rates import Sparse
+from markovexact.arithmetic.full import best_form
 from markovexact.arithmetic.validation import TABLE_ROUNDING, Entries
 from markovexact.arrays import Array
 from markovexact.core import Core
@@ -30,7 +30,7 @@ _DECIMAL_COMMA = re.compile(r"\b0,\d")
 
 
 def read(source: Source) -> Contents:
-    if not source.exact and len(source.data) >= bulk.LARGE and (contents := _read_in_bulk(source)):
+    if not source.exact and bulk.suits(len(source.data)) and (contents := _read_in_bulk(source)):
         return contents
     return read_rows(rows_of(source.text), source)
 
@@ -43,11 +43,13 @@ def rows_of(text: str) -> list[Row]:
 
 def _separator(lines: list[str]) -> str:
     def score(separator: str) -> tuple[int, int]:
-        rows = [cells for line in lines for _, cells in _split(line[:_SAMPLE_WIDTH], separator) if len(cells) > 1]
+        parted = (line[:_SAMPLE_WIDTH] for line in lines if separator in line or separator == " ")
+        rows = [cells for line in parted for _, cells in _split(line, separator) if len(cells) > 1]
         return sum(is_value(tidy(cell)) for cells in rows for cell in cells), len(rows)
 
-    best = max(_SEPARATORS, key=score)
-    return best if score(best)[0] or not score(" ")[0] else " "
+    scores = {separator: score(separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best][0] or not score(" ")[0] else " "
 
 
 def _split(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -136,18 +138,18 @@ def _matrix_in_bulk(source: Source, sample: _Sample) -> Contents | None:
     if columns is None or len(columns) != len(names):
         return None
     if [tidy(str(label)) for label in columns[0].tolist()] == names[1:]:
-        states, block = as_labels(names[1:]), np.column_stack(columns[1:])
+        states, block = as_labels(names[1:]), np.array(columns[1:]).T
     elif labelled:
         return None
     elif len(columns[0]) == len(names) and all(is_integer(name) or not is_number(name) for name in names):
-        states, block = as_labels(names), np.column_stack(columns)
+        states, block = as_labels(names), np.array(columns).T
     elif first := bulk.read_columns(source.data[: below.start], top.start, **sample.dialect):
-        states, block = RangeStates(range(len(names))), np.vstack([np.concatenate(first), np.column_stack(columns)])
+        states, block = RangeStates(range(len(names))), np.vstack([np.concatenate(first), np.array(columns).T])
     else:
         return None
     if block.shape != (len(states), len(states)):
         return None
-    entries = Entries(field_named("float"), Sparse.from_dense(block.astype(float, copy=False)), states)
+    entries = Entries(field_named("float"), best_form(block.astype(float, copy=False)), states)
     # Only sums show that no row of totals, and no header of numbers, was taken for a state.
     return interpret(entries, source) if np.abs(block.sum(axis=1) - 1).max() <= TABLE_ROUNDING else None
 

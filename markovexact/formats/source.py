@@ -84,9 +84,16 @@ class Source:
         """The text, with Unix line ends."""
         return IncrementalNewlineDecoder(None, translate=True).decode(decoded(self.data), final=True)
 
-    def lines(self) -> Iterator[Line]:
-        """The lines, stripped. Taking only the first few of a large file costs next to nothing."""
-        data, start, number = self.data, 0, 0
+    def head(self, size: int) -> "Source":
+        """The file as if its text ended after this many bytes."""
+        part = replace(self)
+        part.__dict__["data"] = self.data[:size]
+        return part
+
+    def lines(self, start: int = 0) -> Iterator[Line]:
+        """The lines from the offset `start`, stripped. Taking only a few of a large file costs next to nothing."""
+        data = self.data
+        number = data.count(b"\n", 0, start)
         while start < len(data):
             end = data.find(b"\n", start + _HEAD) + 1 or len(data)
             for line in data[start:end].splitlines(keepends=True):

@@ -66,7 +66,7 @@ def _is_name(text: str) -> bool:
 
 def parse_in_bulk(source: Source, first: Line, positions: int, *, actions: bool = False) -> Listed | None:
     """The same for the rest of a large file of floats, if it is regular."""
-    if source.exact or len(source.data) < bulk.LARGE:
+    if source.exact or not bulk.suits(len(source.data)):
         return None
     used = {"usecols": range(positions + 1)} if actions else {}
     columns = bulk.read_columns(source.data, first.start, sep=r"\s+", quoting=csv.QUOTE_NONE, **used)

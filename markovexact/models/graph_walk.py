@@ -1,6 +1,7 @@
 """The simple random walk on a well-known graph. For a graph of your own, use `from_networkx`."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,15 @@ class _Family(NamedTuple):
     edges: Callable[[int], float]
 
 
+def _hypercube(nx: Any, dimensions: int) -> Any:
+    """NetworkX's own, which it takes ten times as long to build."""
+    corners, graph = list(product((0, 1), repeat=dimensions)), nx.Graph()
+    graph.add_nodes_from(corners)
+    for bit in range(dimensions):
+        graph.add_edges_from((corner, corners[k | 1 << bit]) for k, corner in enumerate(corners) if not k >> bit & 1)
+    return graph
+
+
 _GRAPHS = {
     "cycle": _Family(lambda nx, n: nx.cycle_graph(n), 3, lambda n: n),
     "path": _Family(lambda nx, n: nx.path_graph(n), 2, lambda n: n),
@@ -26,7 +36,7 @@ _GRAPHS = {
     "star": _Family(lambda nx, n: nx.star_graph(n), 1, lambda n: n),
     "grid": _Family(lambda nx, n: nx.grid_2d_graph(n, n), 2, lambda n: 2 * n * n),
     "torus": _Family(lambda nx, n: nx.grid_2d_graph(n, n, periodic=True), 3, lambda n: 2 * n * n),
-    "hypercube": _Family(lambda nx, n: nx.hypercube_graph(n), 2, lambda n: n * 2 ** min(n - 1, 300)),
+    "hypercube": _Family(_hypercube, 2, lambda n: n * 2 ** min(n - 1, 300)),
     "barbell": _Family(lambda nx, n: nx.barbell_graph(n, 0), 2, lambda n: n * n),
 }
 

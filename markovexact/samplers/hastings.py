@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.composition import common_field, converted
+from markovexact.analysis.composition import aligned, common_field, converted
 from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.protocol import Field
 from markovexact.arithmetic.rates import Sparse
@@ -102,6 +102,8 @@ def _from_rows(states: States, rows: list[Any], repeat: bool = False) -> MarkovC
 
 def _on_states(proposal: MarkovChain, states: States, field: Field) -> Sparse:
     """The proposal's matrix on the target's states, in their order. A move to any other state stays put."""
+    if proposal.states == states:
+        return aligned(proposal, proposal, field)
     at = np.full(proposal.n_states, -1)
     at[proposal.states.positions(states)] = np.arange(len(states))
     matrix = proposal.kernel.matrix()
@@ -115,7 +117,7 @@ def _corrected(target: Target, proposal: Sparse, acceptance: str) -> MarkovChain
     if acceptance not in ("metropolis", "barker"):
         raise InvalidChainError(f"acceptance is {quote(acceptance)}. Use 'metropolis' or 'barker'.")
     field, kernel = target.field, kernel_from(target.field, proposal)
-    moves, n = kernel.rates, kernel.n
+    moves = kernel.rates
     x, y, returns = moves.sources, moves.indices, moves.at(moves.indices, moves.sources, field.zero)
     here, there = target.pairs(x, y)
     forth, back = here * moves.weights, there * returns
@@ -127,11 +129,10 @@ def _corrected(target: Target, proposal: Sparse, acceptance: str) -> MarkovChain
         accepted, rejected = back / (forth + back), forth / (forth + back)
     else:
         short = _falls_short(target, back, forth, x, y)
-        accepted, rejected = field.indicator(~short), field.zeros(len(x))
-        accepted[short], rejected[short] = back[short] / forth[short], (forth - back)[short] / forth[short]
+        forth, back = (np.where(short, side, field.indicator(np.ones(1, bool))) for side in (forth, back))
+        accepted, rejected = back / forth, (forth - back) / forth
     taken, stays = moves.weights * accepted, kernel.diagonal + moves.row_sums(moves.weights * rejected)
-    loops = np.arange(n)
-    matrix = Sparse.from_triples(n, np.append(x, loops), np.append(y, loops), np.append(taken, stays))
+    matrix = Sparse(moves.indptr, y, taken).with_diagonal(stays, field.zero)
     return chain_for(target, matrix, taken[possible])
 
 

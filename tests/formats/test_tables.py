@@ -277,14 +277,14 @@ def test_large_tables_read_in_bulk_as_they_do_by_line(read, monkeypatch, layout,
     with monkeypatch.context() as patch:
         patch.setattr("markovexact.formats.delimited.read_rows", None)
         quick = read(text)
-    monkeypatch.setattr(bulk, "LARGE", 2**40)
+    monkeypatch.setattr(bulk, "suits", lambda size: False)
     assert quick.states == read(text).states
     assert np.array_equal(quick.to_scipy().toarray(), matrix)
 
 
 @pytest.mark.parametrize("fault", ["1e-400", "inf", "", "0.5,0.5", "x"])
 def test_a_fault_deep_in_a_large_table_is_located(read, monkeypatch, fault):
-    monkeypatch.setattr(bulk, "LARGE", 0)
+    monkeypatch.setattr(bulk, "suits", lambda size: True)
     text = "from,to,p\n" + "".join(f"{k},{(k + 1) % 200},1.0\n" for k in range(200))
     with pytest.raises(mx.InvalidChainError, match="Line 202"):
         read(f"{text}5,5,{fault}\n", normalize=True)

@@ -12,10 +12,14 @@ from markovexact.arithmetic.exact.budget import fraction_seconds, require_reach
 from markovexact.arithmetic.protocol import Field
 from markovexact.arrays import Array, Indices, objects
 
+_FEW = 16  # numbers; looking for repeats among them would take longer than it saves
+
 
 def distinct(numbers: Array) -> tuple[Array, Indices]:
     """The different objects in an array, and which of them each entry is. Models and lumping repeat a few."""
     flat = numbers.ravel()
+    if len(flat) <= _FEW:
+        return flat, np.arange(len(flat)).reshape(numbers.shape)
     _, first, which = np.unique(np.fromiter(map(id, flat), np.uint64, flat.size), True, True)
     return flat[first], which.reshape(numbers.shape)
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from markovexact.arithmetic.exact import budget
 from markovexact.arithmetic.exact.balance import balanced_weights
 from markovexact.arithmetic.exact.field import ExactField, distinct
 from markovexact.arithmetic.exact.systems import Scaled, largest_class, solve_job
-from markovexact.arithmetic.lumping import Partition
+from markovexact.arithmetic.lumping import Apart, Partition
 from markovexact.arithmetic.protocol import Kernel, Solved
 from markovexact.arithmetic.rates import Rates, Sparse, by_row
-from markovexact.arrays import Array, Floats, Indices, objects
+from markovexact.arrays import Array, Floats, Indices, inserted, objects, omitted
 from markovexact.errors import AccuracyError, TooLargeError
 from markovexact.results import Route
 
@@ -42,6 +42,8 @@ class _Lumped(NamedTuple):
 
 class ExactKernel(Kernel):
     field: ExactField
+    #: Up to this many states, a solve is over before a search for symmetry would be.
+    unlumped: ClassVar[int] = 0
 
     @abstractmethod
     def solve(self, rates: Rates, rhs: Array, transposed: bool) -> Solved:
@@ -86,8 +88,10 @@ class ExactKernel(Kernel):
     def _partition(self, rates: Rates, columns: Array) -> Partition:
         """The coarsest lumpable partition on whose blocks the leak and all columns are constant."""
         _require_few_moves(rates)
+        if rates.n <= self.unlumped:
+            return Apart(rates.n)
         field, labels = self.field, np.column_stack([rates.leak, columns])
-        blocks, apart = Partition.by(np.zeros(rates.n, np.intp)), Partition(np.arange(rates.n), np.arange(rates.n))
+        blocks = Partition.by(np.zeros(rates.n, np.intp))
         for column in labels.T:
             blocks = blocks if blocks.is_discrete else blocks.split(field.residues(column))
         if not blocks.is_discrete:
@@ -95,16 +99,16 @@ class ExactKernel(Kernel):
         if len(blocks) > _MOST_TANGLED and rates.nnz > 5 * rates.n and 2 * len(largest_class(rates)) > rates.n:
             budget.refuse(solve_job(rates.n), f"even after lumping there are {len(blocks):,}")
         if blocks.is_discrete or (labels != labels[blocks.first[blocks.block]]).any() or blocks.mismatch(field, rates):
-            return apart
+            return Apart(rates.n)
         return blocks
 
     def _partition_for_measures(self, rates: Rates, columns: Array) -> Partition:
         """The same for the transpose of A. Its solutions then come from the blocks' `merged` rates."""
         _require_few_moves(rates)
+        if rates.n <= self.unlumped:
+            return Apart(rates.n)
         back = rates.transposed
-        return self._partition(
-            Rates(back.indptr, back.indices, back.weights, rates.exits - back.row_sums(back.weights)), columns
-        )
+        return self._partition(back.leaking(rates.exits - back.totals()), columns)
 
     def _divided(self, above: Array, below: Any) -> Array:
         values, which = distinct(above)
@@ -156,7 +160,7 @@ class ExactKernel(Kernel):
         merged = blocks.merged(rates)
         root = self.heavy_state(merged)
         (above, below), route = self.solve(merged.without(root), self.field.array(merged.out_of(root))[:, None], True)
-        return Solved(np.insert(above[:, 0], root, below)[blocks.block], _after_lumping(route, blocks))
+        return Solved(inserted(above[:, 0], root, below)[blocks.block], _after_lumping(route, blocks))
 
     def _class_weights(self, rates: Rates) -> Solved:
         return self._weights(rates, self._balanced(rates))
@@ -212,7 +216,7 @@ class ExactKernel(Kernel):
         if rates.n == 1:
             return columns, mixing, Scaled(field.zeros(columns.shape), field.one), Route("none", "f is constant")
         root = self.heavy_state(rates, lumped.weights)
-        (above, below), route = self.solve(rates.without(root), np.delete(columns, root, axis=0), False)
+        (above, below), route = self.solve(rates.without(root), omitted(columns, root), False)
         pinned = Scaled(np.insert(above, root, field.zero, axis=0), below)
         return columns, mixing, pinned, _after_lumping(route, lumped.blocks)
 

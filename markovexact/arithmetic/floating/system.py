@@ -22,7 +22,7 @@ from markovexact.arithmetic.floating.symmetric import SymmetricMatrix
 from markovexact.arithmetic.full import Full
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arithmetic.rates import Rates
-from markovexact.arrays import Floats, inserted
+from markovexact.arrays import Array, Floats, inserted
 from markovexact.errors import TooLargeError
 from markovexact.results import Route
 
@@ -87,6 +87,8 @@ class Irreducible:
     def __init__(self, rates: Rates) -> None:
         self.rates, self.n, self.closed = rates, rates.n, not np.count_nonzero(rates.leak)
         self._pinned: tuple[int, System] | None = None
+        #: What the dense eigensolver found, in the weighted norm or not. Both gaps share it.
+        self.spectra: dict[bool, Array] = {}
 
     @cached_property
     def balance(self) -> Balance | None:

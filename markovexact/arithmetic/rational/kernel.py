@@ -23,6 +23,7 @@ _SETTLING_STEPS = 40
 class RationalKernel(ExactKernel):
     sparse_cost = 5e-7
     dense_cost = 2e-7
+    unlumped = solving.TINY
 
     def solve(self, rates: Rates, rhs: Array, transposed: bool) -> Solved:
         return solving.solve(self.field, rates, rhs, transposed)
@@ -33,6 +34,8 @@ class RationalKernel(ExactKernel):
             return int(
                 np.argmax([x.numerator.bit_length() - x.denominator.bit_length() if x else -np.inf for x in weights])
             )
+        if rates.n <= solving.SMALL:
+            return 0
         shares = self.field.floats(rates.weights / rates.per_entry(rates.exits))
         jumps, visits = Sparse(rates.indptr, rates.indices, shares), np.ones(rates.n)
         for _ in range(_SETTLING_STEPS):

@@ -1,6 +1,7 @@
 """The choice of a method for a linear system in fractions."""
 
 from contextlib import suppress
+from itertools import chain
 
 import flint
 
@@ -17,12 +18,21 @@ from markovexact.compiled import one_blas_thread
 from markovexact.errors import TooLargeError
 from markovexact.results import Route
 
-_SMALL = 60  # states; up to here, setting up the floats costs more than FLINT's whole solve
+#: Up to this many states, setting up the floats costs more than FLINT's whole solve.
+SMALL = 60
+#: Up to this many, with short fractions, so does any other preparation.
+TINY, _SHORT_BITS = 20, 200
+_BY_FLINT = Route("FLINT's dense solver", "the system is small")
 _CONFIRMED = ", confirmed by an exact residual"
 
 
 def solve(field: ExactField, rates: Rates, rhs: Array, transposed: bool) -> Solved:
     """The `Scaled` x with Ax = rhs, or xA = rhs."""
+    if rates.n <= TINY and max(map(field.bits, chain(rates.weights, rates.leak, rhs.flat))) <= _SHORT_BITS:
+        table = rates.dense(field.zero)
+        table.ravel()[:: rates.n + 1] = -rates.exits
+        x = flint.fmpq_mat((table.T if transposed else table).tolist()).solve(-flint.fmpq_mat(rhs.tolist()))
+        return Solved(Scaled(objects(x.entries()).reshape(rhs.shape), field.one), _BY_FLINT)
     with suppress(TooLargeError):
         return eliminated(field, rates, rhs, transposed, "it creates few new moves", thin_work(rates))
     scale = denominator_of(rhs)
@@ -38,8 +48,8 @@ def _solve_in_integers(system: Cleared) -> Solved:
     flint_seconds = (
         5e-10 * n**3 + 6e-11 * n * size * bits * (1 + entry_bits / 50) + size * budget.fraction_seconds(bits)
     )
-    if (n <= _SMALL or entry_bits > NARROW_BITS) and flint_seconds < budget.UNBROKEN_SECONDS:
-        return Solved(_by_flint(system), Route("FLINT's dense solver", "the system is small"))
+    if (n <= SMALL or entry_bits > NARROW_BITS) and flint_seconds < budget.UNBROKEN_SECONDS:
+        return Solved(_by_flint(system), _BY_FLINT)
     try:
         with one_blas_thread(n * n):
             solution = FloatDigits(system).solution()

@@ -99,7 +99,7 @@ def _transitions(blocks: list[str], numbers: _Numbers) -> Listed:
         raise InvalidChainError(
             f"State {counts.argmin():,} has no transitions. The file is cut short: export it again."
         )
-    if numbers.arithmetic in (None, "float") and len(text) >= bulk.LARGE:
+    if numbers.arithmetic in (None, "float") and bulk.suits(len(text)):
         columns = bulk.read_columns(text.encode(), 0, sep=":")
         if columns and len(columns) == 2 and columns[0].dtype.kind == "i" and len(columns[0]) == len(origins):
             return Listed([origins, columns[0]], field_named("float"), columns[1].astype(float, copy=False))

@@ -48,20 +48,34 @@ def read(source: Source) -> Contents:
 
 def read_combined(source: Source) -> Contents:
     """A .pexp file, which holds all the parts of a model under their headers."""
-    sections = _sections(source.lines())
-    model, unnamed = _transitions(source, iter(sections[0][1]), whole_file=False), {"state": 0, "transition": 0}
-    for title, lines in sections[1:]:
+    cut = _end_of_transitions(source)
+    sections, unnamed = _sections(source.lines(cut)), {"state": 0, "transition": 0}
+    if cut:
+        model = _transitions(head := source.head(cut), head.lines(), whole_file=True)
+    else:
+        model = _transitions(source, iter(sections.pop(0)[1]), whole_file=False)
+    for title, lines in sections:
         if title == "labels":
             annotations.add_labels(model, lines)
         elif title == "states" and source.valuations:
             annotations.add_valuations(model, lines)
-        elif title == "transitions":
+        elif title == "transitions" and lines:
             raise InvalidChainError(f"Line {lines[0].number:,} starts a second model. Keep one in a file.")
-        elif title != "states":
+        elif title not in ("states", "transitions"):
             part = "transition" if title.startswith("transition") else "state"
             unnamed[part] += '"' not in lines[0].text
             annotations.add_rewards(model, lines, "reward" if unnamed[part] == 1 else f"reward{unnamed[part]}")
     return _finished(model, source)
+
+
+def _end_of_transitions(source: Source) -> int:
+    """Where the next section starts, if no other comment comes first, and otherwise 0."""
+    first = next((line for line in source.lines() if not line.text.startswith("#")), None)
+    mark = source.data.find(b"#", first.start) if first else 0
+    if mark < 0:
+        return len(source.data)
+    cut = source.data.rfind(b"\n", 0, mark) + 1
+    return cut if cut and _SECTION.match(next(source.lines(cut)).text) else 0
 
 
 def _sections(lines: Iterable[Line]) -> list[tuple[str, list[Line]]]:

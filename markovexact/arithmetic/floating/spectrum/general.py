@@ -65,17 +65,22 @@ def _reweighted(part: Irreducible) -> Floats:
     return rates.weights * np.exp(rates.per_entry(half) - half[rates.indices])
 
 
-def _dense_gap(part: Irreducible, absolute: bool, weighted: bool) -> Solved:
+def _solved(part: Irreducible, weighted: bool) -> tuple[Floats, Array]:
     matrix = _quotient(part, weighted)
-    rates, _ = dense_eigenvalues(matrix)
+    if weighted not in part.spectra:
+        part.spectra[weighted] = dense_eigenvalues(matrix)[0]
+    return matrix, part.spectra[weighted]
+
+
+def _dense_gap(part: Irreducible, absolute: bool, weighted: bool) -> Solved:
+    matrix, rates = _solved(part, weighted)
     found = best_of(rates, lambda k: condition(matrix, rates[k], part.rates.exits.max()), absolute)
     return Solved(found[0], Route("dense eigensolver, checked by the eigenvalue's condition", _REASON, found[1]))
 
 
 def _far_gap(part: Irreducible, beyond: float) -> tuple[float, float]:
     """The absolute gap of the eigenvalues with |λ| > `beyond`, and its absolute error."""
-    matrix = _quotient(part, False)
-    rates, _ = dense_eigenvalues(matrix)
+    matrix, rates = _solved(part, False)
     rates = rates[np.abs(rates) > beyond]
     if not len(rates):
         return np.inf, 0
