@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import copy_context
 from functools import cache, cached_property, update_wrapper
 from types import FunctionType
 from typing import Any, TypeVar
@@ -38,13 +39,22 @@ class Loop:
             return self.plain(*arguments)
 
     def sized(self, work: float) -> Callable[..., Any]:
-        return self.compiled if self.pays(work) else self
+        return self._run_compiled if self.pays(work) else self
 
     def pays(self, work: float) -> bool:
         """Whether it is time to compile, now that doing without would cost as much as `work` more plain steps."""
         self._work += work
         Loop._all_work += work
         return self._work > _WORTH_COMPILING and Loop._all_work > _WORTH_LOADING
+
+    def _run_compiled(self, *arguments: Any) -> Any:
+        try:
+            return self.compiled(*arguments)
+        except SystemError as error:  # how Numba reports a Ctrl-C that it meets while returning several arrays
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
 
     @cached_property
     def compiled(self) -> Any:
@@ -100,7 +110,8 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
                 return
             results[k] = function(items[k])
 
-    helpers = [_helpers(threads - 1, os.getpid()).submit(work) for _ in range(min(threads, len(items)) - 1)]
+    pool = _helpers(threads - 1, os.getpid())  # the context holds NumPy's error state, and the progress bars
+    helpers = [pool.submit(copy_context().run, work) for _ in range(min(threads, len(items)) - 1)]
     try:
         work()
     finally:

@@ -6,6 +6,7 @@ from markovexact.errors import TooLargeError
 
 _ALWAYS_FITS = 2**27  # bytes; asking the system costs more than a small job does
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+SMALLER_CHAIN = "Use a smaller chain, its orbits or a lumping of it, or share it among machines with --engine petsc."
 
 
 def available_memory() -> int:
@@ -24,10 +25,20 @@ def fits(size: float) -> bool:
     return size <= _ALWAYS_FITS or size <= 0.85 * available_memory()
 
 
-def require_memory(size: float, job: str, remedy: str) -> None:
+class WorkspaceError(TooLargeError):
+    """Even the plain arrays of an analysis do not fit, so no other method will."""
+
+
+def require_memory(size: float, job: str, remedy: str, error: type[TooLargeError] = TooLargeError) -> None:
     """Raise `TooLargeError` unless `size` bytes are free for `job`."""
     if not fits(size):
-        raise TooLargeError(
+        raise error(
             f"{job} needs at least {min(size, 1e300) / 1e9:.3g} GB of memory, "
             f"and {available_memory() / 1e9:.3g} GB is free. {remedy}"
         )
+
+
+def require_workspace(size: float, states: int) -> None:
+    """The same for the next few arrays of an analysis. Asked at each stage, it follows a job as it grows."""
+    if size > _ALWAYS_FITS:
+        require_memory(size, f"The next stage of this work on {states:,} states", SMALLER_CHAIN, WorkspaceError)

@@ -3,14 +3,16 @@
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_QUIET_SECONDS = 0.5  # quick work draws nothing, and never pays for importing Rich
+_QUIET_SECONDS = 0.5  # quick work draws nothing
+_LONG_FLOPS = 1e10  # about a fifth of a second of dense products
 
 
 @dataclass(eq=False)
@@ -46,6 +48,29 @@ def track(items: Iterable[T], description: str, total: float | None = None) -> I
             advance()
 
 
+def aside(description: str, flops: float, call: Callable[..., T], *arguments: Any) -> T:
+    """The result of a library call that cannot be stopped, but lets go of the GIL.
+
+    A long one runs on a thread of its own, so that Ctrl-C is heard. It is then left to end unseen.
+    """
+    if flops < _LONG_FLOPS:
+        return call(*arguments)
+    outcome: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call(*arguments))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    worker = threading.Thread(target=copy_context().run, args=(work,), daemon=True)
+    with task(description):
+        worker.start()
+        while worker.is_alive():
+            worker.join(0.1)
+    return outcome.result()
+
+
 @contextmanager
 def show_progress() -> Iterator[None]:
     """Draw progress bars for long work inside this block, if standard error is a terminal.
@@ -58,7 +83,7 @@ def show_progress() -> Iterator[None]:
         return
     running: list[_Task] = []
     finished = threading.Event()
-    painter = threading.Thread(target=_paint, args=(running, finished), daemon=True)
+    painter = threading.Thread(target=_paint, args=(_display(), running, finished), daemon=True)
     token = _running.set(running)
     painter.start()
     try:
@@ -69,17 +94,27 @@ def show_progress() -> Iterator[None]:
         _running.reset(token)
 
 
-def _paint(running: list[_Task], finished: threading.Event) -> None:
-    if finished.wait(_QUIET_SECONDS):
-        return
+def _display() -> Any:
+    """Made before the work starts: beside calls that hold the GIL, importing Rich would take many seconds."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    display = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    trial = display.add_task("…", total=None)
+    display.console.render_lines(display.get_renderable())  # which loads the rest of Rich
+    display.remove_task(trial)
+    return display
+
+
+def _paint(display: Any, running: list[_Task], finished: threading.Event) -> None:
+    if finished.wait(_QUIET_SECONDS):
+        return
     bars: dict[_Task, Any] = {}
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+    whole = _Task("Working", None)  # so that something moves between the steps that report
+    with display:
         while not finished.wait(0.1):
-            current = list(running)
+            current = [whole, *running]
             for ended in bars.keys() - set(current):
                 display.remove_task(bars.pop(ended))
             for work in current:

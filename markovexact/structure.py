@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from markovexact.arrays import Floats, Indices, Mask, offsets
+from markovexact.limits import require_workspace
 
 #: Up to this many states, a few products of tables settle a graph sooner than SciPy can set up.
 SMALL_GRAPH = 64
@@ -19,6 +20,7 @@ _MOST_FLOODS = 12
 def as_graph(indptr: Indices, indices: Indices) -> Any:
     """The pattern as SciPy's graph routines take it. They ignore the values, so one shared 1.0 serves for all."""
     n = len(indptr) - 1
+    require_workspace(16 * len(indices) + 80 * n, n)  # for its transpose, and a search
     return csr_array((np.broadcast_to(1.0, len(indices)), indices, indptr), shape=(n, n))
 
 
@@ -158,6 +160,7 @@ class TableStructure(Structure):
 
     @cached_property
     def indices(self) -> Indices:  # type: ignore[override]
+        require_workspace(6 * self.n**2, self.n)
         return np.broadcast_to(np.arange(self.n, dtype=np.int32), self._table.shape)[self._table > 0]
 
     def _class_of(self) -> Indices:

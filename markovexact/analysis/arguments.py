@@ -10,6 +10,7 @@ import numpy as np
 from markovexact.arrays import Array, Mask
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError, ReducibleChainError, UndefinedError
+from markovexact.limits import require_workspace
 from markovexact.matrices import is_instance
 from markovexact.results import StateVector
 from markovexact.text import in_brief, listing, quote
@@ -29,6 +30,7 @@ def name_of(f: Function) -> str:
 
 def function(chain: Core, f: Function, role: str = "f") -> Array:
     """The values of `f` in state order, in the chain's numbers."""
+    require_workspace(100 * chain.n_states, chain.n_states)
     values = raw_values(chain, f, role)
     try:
         return chain.field.array(values)
@@ -162,6 +164,7 @@ def _is_mistyped_label(chain: Core, states: Any) -> bool:
 def start_law(chain: Core, start: Start) -> Array:
     """The law of the first state. `None` means π."""
     field = chain.field
+    require_workspace(60 * chain.n_states, chain.n_states)
     if start is None:
         require_one_law(chain, "Starting from π", "Give a start")
         return chain.kernel.law.value

@@ -15,6 +15,7 @@ from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Floats
 from markovexact.core import Core
 from markovexact.errors import AccuracyError, InvalidChainError, ParameterError
+from markovexact.limits import require_workspace
 
 _PRODUCTION_FLOOR = 1e-12  # of the flow between states
 
@@ -30,6 +31,7 @@ def path_probability(chain: Core, path: Iterable[Any], *, log: bool = False) -> 
     visited = path.indices if same else chain.states.positions(path)  # type: ignore[attr-defined]
     if not len(visited):
         raise InvalidChainError("The path is empty. Give at least one state.")
+    require_workspace(40 * len(visited), chain.n_states)
     steps, counts = np.unique(visited[:-1] * np.int64(matrix.n) + visited[1:], return_counts=True)
     entries = matrix.find(*np.divmod(steps, matrix.n))
     if (entries < 0).any():
@@ -56,6 +58,7 @@ def entropy_rate(chain: Core, *, exact: bool = False) -> Any:
     require_whole(chain, "entropy_rate")
     require_one_law(chain, "entropy_rate")
     matrix, law = chain.kernel.matrix(), chain.record("entropy_rate", chain.kernel.law)
+    matrix.reserve(64)
     flows = matrix.per_entry(law) * matrix.weights
     return _sum_of_logs(chain.field, -flows, matrix.weights, _complements(chain.field, matrix), exact)
 

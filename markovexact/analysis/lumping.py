@@ -10,6 +10,7 @@ from markovexact.analysis.derived import Chain
 from markovexact.arithmetic.lumping import Mismatch, Partition
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError
+from markovexact.limits import require_workspace
 from markovexact.states import States, as_states
 from markovexact.text import in_brief, quote
 
@@ -26,6 +27,7 @@ def lump(chain: Chain, partition: Any) -> Chain:
     >>> mx.models.reset_walk(0.5, 2).lump(abs).stationary_distribution()
     StateVector({2: 0.3333333333, 1: 0.3333333333, 0: 0.3333333333})
     """
+    require_workspace(300 * chain.n_states, chain.n_states)
     blocks, labels = _read_partition(chain, partition)
     kernel, first = chain.kernel, blocks.first
     if mismatch := blocks.mismatch(chain.field, kernel.rates):

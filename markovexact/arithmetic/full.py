@@ -72,22 +72,27 @@ class Full(Sparse):
         return np.add.reduce(self.table, axis=1)
 
     def rows_over(self, divisors: Array) -> Sparse:
+        self.reserve(8)
         return Full(self.table / (divisors + (divisors == 0))[:, None])
 
     def split_diagonal(self, zero: Any) -> tuple[Sparse, Array]:
+        self.reserve(10)
         table = self.table.copy()
         table.ravel()[:: self.n + 1] = 0
         return Full(table), self.table.diagonal().copy()
 
     def with_diagonal(self, diagonal: Array, zero: Any) -> Sparse:
+        self.reserve(16)
         table = self.table.copy()
         table.ravel()[:: self.n + 1] = diagonal
         return Full(table)
 
     def only_rows(self, kept: Mask) -> Sparse:
+        self.reserve(8)
         return Full(self.table * kept[:, None])
 
     def bordered(self, column: Array, zero: Any) -> Sparse:
+        self.reserve(8)
         table = np.zeros((self.n + 1, self.n + 1))
         table[:-1, :-1], table[:-1, -1] = self.table, column
         return Full(table)
@@ -109,6 +114,7 @@ class Full(Sparse):
         return self.table.T.dot(x)
 
     def dense(self, zero: Any = 0.0) -> Floats:
+        self.reserve(16)
         return self.table.copy()
 
 
@@ -125,11 +131,13 @@ class FullRates(Full, Rates):
             stretch = slice(members[0], members[-1] + 1)
             rows, inner = self.table[stretch], self.table[stretch, stretch]
         else:
+            self.reserve(16)
             rows = self.table.take(members, axis=0)
             inner = rows.take(members, axis=1)
         return FullRates(inner, self.leak[members] + rows.dot(outside))
 
     def without(self, root: int) -> Rates:
+        self.reserve(8)
         table, rest = self.table, np.empty((self.n - 1, self.n - 1))
         rest[:root, :root], rest[:root, root:] = table[:root, :root], table[:root, root + 1 :]
         rest[root:, :root], rest[root:, root:] = table[root + 1 :, :root], table[root + 1 :, root + 1 :]

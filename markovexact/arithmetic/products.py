@@ -13,7 +13,7 @@ from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import ranges
 from markovexact.errors import TooLargeError
-from markovexact.limits import fits, require_memory
+from markovexact.limits import fits, require_memory, require_workspace
 
 _DENSE_SPEEDUP = 20  # a dense product does about this many terms in the time of one sparse term
 _REMEDY = "Compose fewer steps or fewer states."
@@ -24,7 +24,7 @@ def product(field: Field, first: Sparse, second: Sparse) -> Sparse:
     """A step of `first`, then one of `second`. Rows are rescaled, or each squaring would double their rounding."""
     if isinstance(first, Full) and isinstance(second, Full):
         require_memory(32 * first.n**2, _job(first.n), _REMEDY)
-        result: Sparse = Full(first.table @ second.table)
+        result: Sparse = Full(field.matmul(first.table, second.table))
         return result.rows_over(result.totals())
     n, counts = first.n, np.diff(second.indptr)[first.indices]
     terms, exact = int(counts.sum(dtype=np.int64)), field.dtype is object
@@ -40,7 +40,7 @@ def product(field: Field, first: Sparse, second: Sparse) -> Sparse:
             weights = np.repeat(first.weights, counts) * second.weights[taken]
             result = Sparse.from_triples(n, np.repeat(first.sources, counts), second.indices[taken], weights)
         else:
-            result = Sparse.from_scipy(first.scipy @ second.scipy)
+            result = progress.aside("Multiplying", 2000 * terms, lambda: Sparse.from_scipy(first.scipy @ second.scipy))
     return result if exact else result.rows_over(result.totals())
 
 
@@ -73,6 +73,7 @@ def _bits(number: Any) -> int:
 
 def weighted_sum(matrices: Sequence[Sparse], weights: Sequence[Any]) -> Sparse:
     """The sum of each matrix times its weight."""
+    require_workspace(36 * sum(matrix.stored.size for matrix in matrices), matrices[0].n)
     scaled = [matrix.like(matrix.stored * weight) for matrix, weight in zip(matrices, weights, strict=True)]
     if all(isinstance(matrix, Full) for matrix in scaled):
         return Full(reduce(add, (matrix.stored for matrix in scaled)))

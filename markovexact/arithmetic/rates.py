@@ -8,6 +8,7 @@ from scipy.sparse import csc_array, csr_array
 
 from markovexact.arrays import Array, Indices, Mask, offsets, omitted, ranges
 from markovexact.compiled import inlined, loop
+from markovexact.limits import require_workspace
 from markovexact.structure import SMALL_GRAPH, Structure, TableStructure
 
 _FEW = 3000  # entries; NumPy handles them sooner than SciPy can set up
@@ -22,6 +23,7 @@ class Sparse:
     @staticmethod
     def from_triples(n: int, rows: Indices, columns: Indices, weights: Array) -> "Sparse":
         """The matrix with these entries, in any order. Repeats add up."""
+        require_workspace(40 * len(weights) + 16 * n, n)
         if weights.dtype != object and len(weights) > _FEW:
             return Sparse.from_scipy(csr_array((weights, (rows, columns)), shape=(n, n)))
         keys = np.asarray(rows, np.int64) * n + columns
@@ -42,6 +44,7 @@ class Sparse:
     @staticmethod
     def from_dense(matrix: Array) -> "Sparse":
         """The non-zero entries. They may share memory with the matrix."""
+        require_workspace(20 * matrix.size, len(matrix))
         n, present = len(matrix), matrix != 0
         columns = np.arange(n, dtype=np.int32)[None].repeat(n, axis=0).ravel()
         if present.all():
@@ -56,6 +59,10 @@ class Sparse:
     def stored(self) -> Array:
         """The numbers that are held, for work that treats them all alike and keeps 0 as 0."""
         return self.weights
+
+    def reserve(self, bytes_each: int) -> None:
+        """Raise `TooLargeError` unless this much more fits for each number held, and a few vectors too."""
+        require_workspace(bytes_each * self.stored.size + 32 * self.n, self.n)
 
     def like(self, stored: Array) -> "Sparse":
         """The same positions, with other numbers."""
@@ -75,6 +82,7 @@ class Sparse:
 
     def split_diagonal(self, zero: Any) -> tuple["Sparse", Array]:
         """The non-zero entries off the diagonal, and the diagonal. Neither shares memory with this matrix."""
+        self.reserve(16)
         if self.weights.dtype != object and _split.pays(self.nnz / 40):
             parts = np.zeros_like(self.indptr), np.empty(self.nnz, np.int32), np.empty(self.nnz), np.zeros(self.n)
             kept = _split.compiled(self.indptr, self.indices, self.weights, *parts)
@@ -90,6 +98,7 @@ class Sparse:
 
     def with_diagonal(self, diagonal: Array, zero: Any) -> "Sparse":
         """A new matrix, with the empty diagonal filled in."""
+        self.reserve(20)
         looped = diagonal != zero
         indptr, (loops,) = offsets(self.indptr[1:] - self.indptr[:-1] + looped), looped.nonzero()
         places = (indptr[:-1] + self.row_sums((self.indices < self.sources).astype(np.int32)))[loops]
@@ -106,6 +115,7 @@ class Sparse:
 
     def bordered(self, column: Array, zero: Any) -> "Sparse":
         """The matrix with this one more column, and an empty row."""
+        self.reserve(20)
         indptr = offsets(np.append(self.indptr[1:] - self.indptr[:-1] + 1, 0))
         ends = self.indptr[1:]
         wider = Sparse(indptr, np.insert(self.indices, ends, self.n), np.insert(self.weights, ends, column))
@@ -124,6 +134,8 @@ class Sparse:
 
     def per_entry(self, per_row: Array) -> Array:
         """Each row's value, repeated for each of its entries."""
+        # What is made from the result usually takes as much again, twice over.
+        require_workspace(3 * per_row.nbytes / max(len(per_row), 1) * self.nnz, self.n)
         return per_row.repeat(self.indptr[1:] - self.indptr[:-1], axis=0)
 
     def row(self, i: int) -> tuple[Indices, Array]:
@@ -133,6 +145,7 @@ class Sparse:
 
     def find(self, rows: Indices, columns: Indices) -> Indices:
         """Where each of these entries is stored, or −1 if it is not."""
+        require_workspace(20 * self.nnz + 40 * len(rows), self.n)
         stored, wanted = self.sources.astype(np.int64) * self.n + self.indices, rows.astype(np.int64) * self.n + columns
         found = stored.searchsorted(wanted)
         return np.where(np.append(stored, -1)[found] == wanted, found, -1)
@@ -155,6 +168,7 @@ class Sparse:
 
     def where(self, kept: Mask) -> "Sparse":
         """The matrix with only the marked entries."""
+        self.reserve(16)
         (dropped,) = (~kept).nonzero()
         if not len(dropped):
             return self
@@ -179,6 +193,7 @@ class Sparse:
 
     @cached_property
     def transposed(self) -> "Sparse":
+        self.reserve(12)
         if self.weights.dtype == object:
             return Sparse.from_triples(self.n, self.indices, self.sources, self.weights)
         flipped = self._by_columns.tocsr()
@@ -194,6 +209,7 @@ class Sparse:
         return self.transposed.times(x) if self.weights.dtype == object else self._by_columns @ x
 
     def dense(self, zero: Any = 0.0) -> Array:
+        require_workspace(16 * self.n**2, self.n)
         if self.weights.dtype != object and self.nnz > _FEW:
             return self.scipy.toarray()
         matrix = np.full((self.n, self.n), zero, self.weights.dtype)
@@ -221,6 +237,7 @@ class Rates(Sparse):
         """The moves among `members`, which ascend. Moves to other states become leaks."""
         if len(members) == self.n:
             return self
+        require_workspace((32 * self.nnz / self.n + 40) * len(members), self.n)
         rows: Sparse = self
         if 2 * len(members) < self.n:  # touch only their rows, so that many small classes cost no more than one
             counts = self.indptr[members + 1] - self.indptr[members]

@@ -9,6 +9,7 @@ from pkgutil import iter_modules
 
 from markovexact.cli import commands
 from markovexact.errors import MarkovError
+from markovexact.limits import SMALLER_CHAIN
 from markovexact.progress import show_progress
 from markovexact.text import printable
 
@@ -40,6 +41,9 @@ def _run(run: "commands.Run", options: argparse.Namespace) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (MarkovError, OSError) as error:
         print(f"markovexact: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except MemoryError:  # a limit that the estimates cannot see, such as ulimit's
+        print(f"markovexact: The system refused more memory. {SMALLER_CHAIN}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("markovexact: stopped", file=sys.stderr)

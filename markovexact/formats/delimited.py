@@ -32,6 +32,7 @@ _DECIMAL_COMMA = re.compile(r"\b0,\d")
 def read(source: Source) -> Contents:
     if not source.exact and bulk.suits(len(source.data)) and (contents := _read_in_bulk(source)):
         return contents
+    source.reserve(60)
     return read_rows(rows_of(source.text), source)
 
 
@@ -73,6 +74,7 @@ class _Sample(NamedTuple):
 
 
 def _read_in_bulk(source: Source) -> Contents | None:
+    source.reserve(8)
     lines = list(islice(source.lines(), _SAMPLE_LINES + 1))
     if len(lines) <= _SAMPLE_LINES or any(line.text.count('"') % 2 for line in lines):
         return None

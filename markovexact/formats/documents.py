@@ -33,6 +33,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read(source: Source) -> Contents:
+    source.reserve(10)
     document = parse(source.text)
     if isinstance(document, dict) and document.get("format") == native.FORMAT:
         return native.read(document, source)

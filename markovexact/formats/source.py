@@ -84,6 +84,10 @@ class Source:
         """The text, with Unix line ends."""
         return IncrementalNewlineDecoder(None, translate=True).decode(decoded(self.data), final=True)
 
+    def reserve(self, times: int) -> None:
+        """Raise `TooLargeError` unless this many times the text's size is free."""
+        require_memory(times * len(self.data), "Reading it", "Save it as .npz, which takes far less, or use floats.")
+
     def head(self, size: int) -> "Source":
         """The file as if its text ended after this many bytes."""
         part = replace(self)

@@ -15,6 +15,7 @@ from markovexact.errors import InvalidChainError
 from markovexact.formats import bulk
 from markovexact.formats.source import Line, Source
 from markovexact.formats.values import as_texts, parse_values, whole
+from markovexact.limits import require_memory
 from markovexact.states import RangeStates
 from markovexact.text import quote
 
@@ -56,6 +57,8 @@ def parse_lines(lines: Iterable[Line], positions: int, arithmetic: str | None, *
         places += [whole(field, f"Line {number:,}") for field in fields[:positions]]
         texts.append(fields[positions])
         numbers.append(number)
+        if len(numbers) % _BATCH == 0:
+            require_memory(200 * len(numbers), "Reading it line by line", "Save it as .npz, or use floats.")
     field, values = parse_values(texts, arithmetic, lambda k: f"Line {numbers[k]:,}")
     return Listed(list(np.array(places, np.int64).reshape(len(texts), positions).T), field, values)
 
@@ -68,6 +71,7 @@ def parse_in_bulk(source: Source, first: Line, positions: int, *, actions: bool 
     """The same for the rest of a large file of floats, if it is regular."""
     if source.exact or not bulk.suits(len(source.data)):
         return None
+    source.reserve(4)
     used = {"usecols": range(positions + 1)} if actions else {}
     columns = bulk.read_columns(source.data, first.start, sep=r"\s+", quoting=csv.QUOTE_NONE, **used)
     if columns is None or len(columns) != positions + 1 or any(c.dtype.kind != "i" for c in columns[:positions]):

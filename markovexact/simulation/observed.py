@@ -8,6 +8,7 @@ import numpy as np
 
 from markovexact.arrays import Array, Indices
 from markovexact.errors import InvalidChainError, UnknownStateError
+from markovexact.limits import require_memory
 from markovexact.simulation.labels import label_of, quick_label
 from markovexact.simulation.path import Path
 from markovexact.states import BitStates, RangeStates, States
@@ -49,7 +50,10 @@ def blocks(states: States, path: Any) -> Iterator[Indices]:
 
 def positions_along(states: States, path: Any) -> Indices:
     """The whole of a path, which must not be empty."""
-    found = list(blocks(states, path))
+    found = []
+    for block in blocks(states, path):
+        found.append(block)
+        require_memory(80 * len(found) * len(found[0]), "Holding this path", "Use a part of it.")
     if not found:
         raise InvalidChainError("The path is empty. Give at least one state.")
     return np.concatenate(found)

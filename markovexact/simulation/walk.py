@@ -21,6 +21,7 @@ class AliasTable(NamedTuple):
 def alias_table(kernel: Kernel, jumps: bool = False) -> AliasTable:
     """The table for the steps of a float kernel or, with `jumps` and in continuous time, for its jumps."""
     rates = kernel.rates
+    rates.reserve(32)
     holding = (np.diff(rates.indptr) == 0).astype(float) if jumps or kernel.holding is None else kernel.holding
     starts = offsets(np.diff(rates.indptr) + (holding > 0))
     cells = np.empty(starts[-1], CELL)

@@ -55,3 +55,11 @@ def test_sets_without_one_such_law():
         mx.models.hard_core(2, 2).quasi_stationary()
     with pytest.raises(mx.UndefinedError, match="never leaves"):
         mx.models.hard_core(2, 2).quasi_stationary(lambda x: True)
+
+
+@pytest.mark.parametrize(("coupling", "method"), [(0.3, "power iteration"), (1e-4, "Noda")])
+def test_plain_steps_answer_only_where_they_settle(coupling, method):
+    inner = np.array([[0.5, coupling], [coupling, 0.5 - 3 * coupling / 2]])
+    chain = mx.MarkovChain(np.block([[inner, 1 - inner.sum(axis=1, keepdims=True)], [np.array([0, 0, 1])]]))
+    assert np.asarray(chain.quasi_stationary().distribution) == pytest.approx([2 / 3, 1 / 3, 0], rel=1e-10)
+    assert chain.explain()["quasi_stationary"].method.startswith(method)

@@ -2,7 +2,9 @@
 
 import math
 import pickle
+from collections import Counter
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -77,3 +79,11 @@ def test_a_fitted_chain_is_a_chain():
 def test_bad_input(paths, options, message):
     with pytest.raises(mx.InvalidChainError, match=message):
         mx.fit(paths, **options)
+
+
+@pytest.mark.parametrize("labels", [[0, 3, 4, 9], [-2, 0, 1, 5], range(0, 600, 3), [5, 10**12]])
+def test_an_array_of_integers_is_counted_as_its_pairs_are(labels):
+    path = np.random.default_rng(0).choice(labels, 2000)
+    chain, pairs = mx.fit(path, never_left="absorb"), Counter(pairwise(path.tolist()))
+    assert chain.states == sorted(set(path.tolist()))
+    assert np.asarray(chain.counts).tolist() == [[pairs[x, y] for y in chain.states] for x in chain.states]

@@ -144,6 +144,7 @@ def test_matrix_market_with_scipy(tmp_path):
     ("extension", "parser"),
     [
         ("tra", "checkers.explicit.parse_lines"),
+        ("pexp", "checkers.explicit.parse_lines"),
         ("mtx", "matrix_market.parse_lines"),
         ("drn", "checkers.drn._parsed_moves"),
     ],

@@ -1,4 +1,5 @@
 import random
+import sys
 from collections import Counter
 from fractions import Fraction
 from itertools import product
@@ -91,3 +92,10 @@ def test_a_lattice_too_large_for_memory_is_refused(arguments):
 def test_bad_parameters_are_named(arguments, message):
     with pytest.raises(mx.InvalidChainError, match=message):
         mx.models.hard_core(*arguments)
+
+
+def test_a_lattice_built_in_many_stretches_is_the_same(monkeypatch):
+    whole = mx.models.hard_core(3, 4, p=0.3).to_scipy()
+    module = sys.modules["markovexact.models.hard_core"]
+    monkeypatch.setattr(module, "stretches", lambda rows: [slice(k, min(k + 7, rows.stop)) for k in rows[::7]])
+    assert (mx.models.hard_core(3, 4, p=0.3).to_scipy() != whole).nnz == 0

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from markovexact import progress
 from markovexact.analysis.ergodicity import following
 from markovexact.arithmetic import evolution
 from markovexact.arithmetic.products import kernel_from
@@ -57,7 +58,9 @@ def of_matrix(matrix: Floats, law: Floats) -> float:
     if not (size := float(np.abs(centred).max())):
         return 0.0
     centred /= size
-    return min(size * math.sqrt(np.linalg.eigvalsh(centred @ centred.T)[-1]), 1.0)  # a third of the work of an SVD
+    # This is a third of the work of an SVD.
+    squares = progress.aside("Singular values", 4 * len(law) ** 3, lambda: np.linalg.eigvalsh(centred @ centred.T))
+    return min(size * math.sqrt(squares[-1]), 1.0)
 
 
 def slowest_decay(kernel: Kernel) -> float:

@@ -119,6 +119,7 @@ def net_change(kernel: Kernel, values: Array) -> Array:
     if values.dtype == object:
         return kernel.change(values)
     rates, wide = kernel.rates, values.astype(np.longdouble)  # rises and falls nearly cancel where a drift is slight
+    rates.reserve(100)
     there, here = wide[rates.indices], rates.per_entry(wide)
     change, gross = (rates.row_sums(rates.weights * terms).astype(float) for terms in (there - here, there + here))
     return np.where(np.abs(change) > _NET_ROUNDING * gross, change, 0.0)

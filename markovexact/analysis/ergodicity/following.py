@@ -73,6 +73,8 @@ def units(kernel: Kernel, positions: Indices) -> Array:
 def blocks(kernel: Kernel, positions: Indices) -> list[Indices]:
     """The positions in groups whose columns take a bounded amount of memory."""
     width = max(1, _BLOCK_ENTRIES // kernel.size)
+    if kernel.field.dtype is not object:  # wide enough for a table to be read less often than it is used
+        width = max(width, min(kernel.size // kernel.n // 2, 256))
     return [positions[k : k + width] for k in range(0, len(positions), width)]
 
 

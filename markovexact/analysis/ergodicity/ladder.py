@@ -57,7 +57,7 @@ class Ladder:
             return self.kernel.compose(laws.T, laws.T).T
         symmetric = laws * self._roots
         symmetric /= self._roots[:, None]
-        square = symmetric @ symmetric.T  # BLAS then works out only one triangle
+        square = self.kernel.field.matmul(symmetric, symmetric.T)  # BLAS then works out only one triangle
         square *= self._roots[:, None]
         square /= square.sum(axis=0)
         return square

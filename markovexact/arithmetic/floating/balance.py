@@ -13,7 +13,7 @@ from markovexact.arithmetic.floating.symmetric import SymmetricMatrix
 from markovexact.arithmetic.rates import Rates, entry_of
 from markovexact.arrays import Floats, unsigned
 from markovexact.compiled import in_parallel, inlined, loop, row_ranges
-from markovexact.limits import require_memory
+from markovexact.limits import require_workspace
 
 _MISMATCH = 1e-12  # rates such as exp(−700) carry rounding of 1e-13
 _PREVIEW = 12
@@ -37,6 +37,7 @@ def find_balance(rates: Rates) -> Balance | None:
     """The balance of `rates`, or None if they are not connected and reversible."""
     if rates.nnz > 5000 and _weigh(rates.restrict(np.arange(min(_PREVIEW, rates.n)))) is None:
         return None  # most chains that are not reversible show it at once, and Numba need not load
+    require_workspace(80 * rates.n, rates.n)
     weighed = _weigh(rates)
     if weighed is None or not weighed[0].all():
         return None
@@ -65,7 +66,7 @@ def _weigh(rates: Rates) -> tuple[Any, ...] | None:
     # Often one weight serves for the whole symmetric matrix, and then no memory is spent on it.
     found = confirmed(symmetric := np.full(1, _first_mean(rates))) if rates.nnz > _LARGE else np.full((1, 3), np.nan)
     if np.isnan(found).any():
-        require_memory(9 * rates.nnz, f"The symmetric form of {rates.nnz:,} moves", "Use a smaller chain.")
+        require_workspace(10 * rates.nnz + 60 * n, n)
         found = confirmed(symmetric := np.empty(rates.nnz))
     worst, total = float(found[:, 0].max()), float(found[:, 1].sum())
     if worst > allowed or 2 * found[:, 2].sum() != rates.nnz:

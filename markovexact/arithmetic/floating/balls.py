@@ -14,6 +14,7 @@ from markovexact.arithmetic.protocol import Factor, Field, Kernel, Solved
 from markovexact.arithmetic.rates import Rates, Sparse
 from markovexact.arithmetic.roots import precision
 from markovexact.arrays import Array, Floats, Indices, objects
+from markovexact.limits import SMALLER_CHAIN, available_memory, require_memory
 from markovexact.results import Route
 
 _MOST_WORK = 3e7
@@ -51,7 +52,8 @@ class _BallFactor:
         import flint
 
         midpoints = np.vectorize(lambda ball: flint.arf((ball + _FIELD.zero).mid().man_exp()), "O")
-        self._factor = Elimination(rates.converted(midpoints), _MOST_WORK)
+        most_work = _MOST_WORK if rates.n < 100 else min(_MOST_WORK, available_memory() / (200 + flint.ctx.prec / 4))
+        self._factor = Elimination(rates.converted(midpoints), most_work)
         self._widen = flint.arb(1, (64 * (rates.n + rates.nnz), -flint.ctx.prec))
 
     def solve(self, rhs: Array) -> Array:
@@ -77,6 +79,7 @@ _FIELD = _BallField()
 def _as_balls(values: Floats) -> Array:
     if values.size > _MOST_MOVES:
         raise Missed("the chain is too large for ball arithmetic")
+    require_memory(1500 * values.size, "Ball arithmetic", SMALLER_CHAIN)
     return objects(map(_FIELD.number, values.ravel().tolist())).reshape(values.shape)
 
 

@@ -14,7 +14,7 @@ from markovexact.arithmetic.floating.supernodal import SparseFactor
 from markovexact.arithmetic.full import Full
 from markovexact.arithmetic.rates import Rates, by_row
 from markovexact.arrays import Floats
-from markovexact.limits import require_memory
+from markovexact.limits import SMALLER_CHAIN, require_memory, require_workspace
 
 _REFINE_FROM = 2e-11
 
@@ -41,7 +41,7 @@ def jump_factor(
         return ForestFactor(rates, leak, plan)
     if plan is not None:
         return SparseFactor(rates.rows_over(rates.exits).leaking(leak), plan)
-    require_memory(9 * rates.n**2, f"Dense elimination of {rates.n:,} states", "")
+    require_memory(12 * rates.n**2, f"Dense elimination of {rates.n:,} states", SMALLER_CHAIN)
     moves = rates.rows_over(rates.exits)
     return DenseFactor(moves.table if isinstance(moves, Full) else moves.dense(), leak)
 
@@ -50,6 +50,7 @@ class Direct:
     """A `Solver` that eliminates states: in the order of `plan`, or densely without one."""
 
     def __init__(self, rates: Rates, plan: Plan | Forest | None = None) -> None:
+        require_workspace(120 * rates.n, rates.n)
         self.rates, self.factor = rates, jump_factor(rates, plan)
         self.method = self.factor.method
         self.accuracy = UNIT * (16 + 2 * self.factor.depth)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from markovexact import progress
 from markovexact.arithmetic.floating.factored import factored
 from markovexact.arithmetic.floating.kernel import FloatKernel
 from markovexact.arithmetic.literals import as_fraction
@@ -72,6 +73,9 @@ class FloatField(Field):
 
     def probabilities(self, numbers: Array) -> Floats:
         return np.minimum(np.maximum(numbers, 0), 1)
+
+    def matmul(self, left: Array, right: Array) -> Floats:
+        return progress.aside("Multiplying matrices", 2 * len(left) * right.size, np.matmul, left, right)
 
     def differ(self, left: Array, right: Array, rounding: float = 1e-9) -> Array:
         return np.abs(left - right) > rounding * np.maximum(np.abs(left), np.abs(right))

@@ -18,6 +18,7 @@ from markovexact.arithmetic.floating.sweeps import Sweeps, relaxed_pivots
 from markovexact.arithmetic.rates import Rates
 from markovexact.arrays import Floats, Mask
 from markovexact.compiled import together
+from markovexact.limits import require_workspace
 from markovexact.structure import Structure
 
 _GOAL = 2e-11
@@ -56,6 +57,7 @@ class Iterative:
     def solve(self, rhs: Floats, slack: Floats | None = None, *, transposed: bool = False) -> Bounded:
         if rhs.ndim == 2:
             return by_column(self, rhs, transposed, self._together)
+        require_workspace(28 * self.rates.nnz + 350 * len(rhs), len(rhs))
         with progress.task("Iterating") as advance:
             return self._entrywise(rhs, transposed, advance) if slack is None else self._uniform(rhs, slack, advance)
 

@@ -19,6 +19,7 @@ from markovexact.arithmetic.protocol import Field, Kernel, Solved
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Floats, Indices
 from markovexact.errors import AccuracyError
+from markovexact.limits import require_workspace
 from markovexact.results import Route
 
 _SMALL, _LARGE = 50_000, 400_000  # moves
@@ -55,7 +56,7 @@ class FloatKernel(Kernel):
         return self._step.transposed_times(measure) if self._step else super().push(measure)
 
     def compose(self, first: Array, second: Array) -> Floats:
-        product = first @ second
+        product = self.field.matmul(first, second)
         return product / product.sum(axis=1, keepdims=True)  # or each squaring would double the rounding
 
     # Classes.
@@ -86,6 +87,7 @@ class FloatKernel(Kernel):
 
     def killed(self, inside: Indices, rhs: Array, *, transposed: bool = False) -> Solved:
         rates = tabled(self.rates.restrict(inside))
+        require_workspace(64 * rhs.size, self.n)
         if isinstance(rates, Full) and (solved := solve_at_once(rates.table, rates.leak, rhs, transposed)):
             return solved
         if rhs.min() < 0:  # the error is then relative to the solution for |rhs|

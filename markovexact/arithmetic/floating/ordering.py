@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from markovexact import progress
 from markovexact.arithmetic.floating.dissection import dissect
 from markovexact.arithmetic.floating.forest import Forest, find_forest
 from markovexact.arithmetic.floating.minimum_degree import minimum_degree
 from markovexact.arithmetic.floating.promise import Overfull
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Indices, offsets, unsigned
-from markovexact.compiled import loop
+from markovexact.compiled import Loop, loop
+from markovexact.limits import require_workspace
 
 _WIDEST_BLOCK = 96
 _SMALLEST_MESH = 20_000  # below this, minimum degree orders a mesh as well as dissection does
@@ -37,20 +39,25 @@ class Plan(NamedTuple):
 
 def plan_elimination(moves: Sparse, most_flops: float) -> Plan | Forest:
     """Raises `Overfull` as soon as the elimination is seen to need more than `most_flops`."""
+    require_workspace(60 * moves.n + 40 * moves.nnz * (moves.nnz >= 2 * moves.n), moves.n)
     if forest := find_forest(moves):
         return forest
     n, work = moves.n, 40 * (moves.n + moves.nnz)
     indptr, neighbours = _undirected(moves)
     order, opens = np.empty(n, np.int32), np.zeros(n, np.bool_)
     graph = indptr, neighbours, order, opens, _WIDEST_BLOCK, most_flops
-    meshlike = n >= _SMALLEST_MESH and moves.nnz > 2.2 * n and dissect.sized(work)(*graph)
-    if not meshlike and minimum_degree.sized(work)(*graph) > most_flops:
+    meshlike = n >= _SMALLEST_MESH and moves.nnz > 2.2 * n and _ordered(dissect, work, graph)
+    if not meshlike and _ordered(minimum_degree, work, graph) > most_flops:
         raise Overfull("sparse elimination would fill in too much")
     position = np.empty(n, np.int32)
     position[order] = np.arange(n, dtype=np.int32)
     starts, block_of = np.append(np.flatnonzero(opens), n).astype(np.int32), np.cumsum(opens, dtype=np.int32) - 1
     border_starts, borders, depth = _find_borders.sized(work)(indptr, neighbours, order, position, starts, block_of)
     return Plan(order, position, starts, block_of, border_starts, borders, depth)
+
+
+def _ordered(method: Loop, work: float, graph: tuple[Any, ...]) -> Any:
+    return progress.aside("Ordering the states", 200 * work, method.sized(work), *graph)
 
 
 def _undirected(moves: Sparse) -> tuple[Indices, Indices]:

@@ -14,6 +14,7 @@ from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, VARIANCE_FL
 from markovexact.arithmetic.floating.residual import two_sum
 from markovexact.arithmetic.rates import Rates
 from markovexact.arrays import Floats, inserted, omitted
+from markovexact.limits import require_workspace
 
 if TYPE_CHECKING:
     from markovexact.arithmetic.floating.kernel import FloatKernel
@@ -24,6 +25,7 @@ _MOST_REFINEMENTS = 4
 def _refinements(kernel: "FloatKernel", solver: Solver, root: int, f: Floats) -> Iterator[Bounded]:
     """Ever better solutions that are 0 at `root`."""
     law, law_error = kernel.law.value, kernel.law.route.error
+    require_workspace(160 * kernel.n, kernel.n)
     high, low = np.zeros(kernel.n), np.zeros(kernel.n)
     mean, mean_low = f[root] + law @ (f - f[root]), 0.0
     residual = f - mean

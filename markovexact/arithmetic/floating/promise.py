@@ -8,6 +8,7 @@ import numpy as np
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Solved
 from markovexact.arrays import Floats
 from markovexact.errors import AccuracyError, TooLargeError
+from markovexact.limits import WorkspaceError
 
 #: σ² is promised to a relative TOLERANCE, or to this much of var(f).
 VARIANCE_FLOOR = 1e-12
@@ -52,11 +53,16 @@ def relative(error: Any, size: Any) -> float:
 def first_accurate(quantity: str, routes: Iterable[Callable[[], Solved]], remedy: str = USE_FRACTIONS) -> Solved:
     """The result of the first route whose error estimate meets the promise."""
     misses: list[str] = []
+    too_large = None  # if the best route does not fit, that is the cause, whatever becomes of the others
     with np.errstate(all="ignore"):  # overflow and NaN show up in the error estimates
         for route in routes:
             try:
                 solved = route()
+            except WorkspaceError:
+                raise
             except (Missed, AccuracyError, TooLargeError, np.linalg.LinAlgError) as reason:
+                if not misses and isinstance(reason, TooLargeError):
+                    too_large = reason
                 misses.append(str(reason).rstrip("."))
                 continue
             except (ZeroDivisionError, OverflowError):  # Python's floats raise where NumPy's give inf
@@ -65,7 +71,7 @@ def first_accurate(quantity: str, routes: Iterable[Callable[[], Solved]], remedy
             if solved.route.error <= TOLERANCE:
                 return solved._replace(route=solved.route.after(misses))
             misses.append(f"{solved.route.method} left an error of up to {solved.route.error:.0e}")
-    raise AccuracyError(
+    raise too_large or AccuracyError(
         f"In floats, {quantity} of this chain cannot be found to a relative {TOLERANCE:g}: "
         f"{'; '.join(dict.fromkeys(misses))}. {remedy}"
     )

@@ -16,7 +16,7 @@ from markovexact.arithmetic.floating.ordering import Plan
 from markovexact.arithmetic.rates import Rates
 from markovexact.arrays import Floats, unsigned
 from markovexact.compiled import inlined, loop, summing_loop
-from markovexact.limits import require_memory
+from markovexact.limits import SMALLER_CHAIN, require_memory
 
 _FLOPS_AT_A_TIME = 5e9  # between looks at Ctrl-C
 _STRIP = 64
@@ -32,7 +32,7 @@ class SparseFactor:
         self.plan, self.depth = plan, plan.depth
         k, m = np.diff(plan.block_starts).astype(np.int64), np.diff(plan.border_starts)
         panels = np.concatenate([[0], np.cumsum(k * (k + 2 * m))])
-        require_memory(8 * panels[-1], f"Sparse elimination of {rates.n:,} states", "")
+        require_memory(8 * panels[-1], f"Sparse elimination of {rates.n:,} states", SMALLER_CHAIN)
         flops = np.cumsum(2.0 * k * (k + m) ** 2)
         self._layout = plan.block_starts, plan.border_starts, unsigned(plan.borders), panels
         self._values, self.pivots, leak = np.zeros(panels[-1]), np.empty(rates.n), rates.leak[plan.order]

@@ -12,6 +12,7 @@ from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, Missed
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Floats, Indices, noise, unsigned
 from markovexact.compiled import in_parallel, loop, one_blas_thread, row_ranges
+from markovexact.limits import require_workspace
 
 #: Overwrites its third argument with A · first − second · third.
 Step = Callable[[Floats, float, Floats], None]
@@ -124,6 +125,7 @@ def tridiagonals(
 
     A `lazy` run, which must be on the matrix that `null` belongs to, rescales and deflates only when it has to.
     """
+    require_workspace(40 * len(start), len(start))
     with one_blas_thread(len(start)), progress.task("Lanczos iteration") as advance:
         current, previous = deflate(start.copy(), null), np.zeros(len(start))
         current /= blas.dnrm2(current)
@@ -175,6 +177,7 @@ def conjugate_gradients(
     matrix: SymmetricMatrix, rhs: Floats, most_steps: int
 ) -> Iterator[tuple[Floats, Floats, float]]:
     """Ever better solutions, each with its residual and that residual's squared length. The arrays are reused."""
+    require_workspace(80 * matrix.n, matrix.n)
     with one_blas_thread(matrix.n), progress.task("Conjugate gradients") as advance:
         x, image, residual = np.zeros(matrix.n), np.zeros(matrix.n), deflate(rhs.copy(), matrix.null)
         direction, square = residual.copy(), blas.ddot(residual, residual)

@@ -87,7 +87,7 @@ class Irreducible:
     def __init__(self, rates: Rates) -> None:
         self.rates, self.n, self.closed = rates, rates.n, not np.count_nonzero(rates.leak)
         self._pinned: tuple[int, System] | None = None
-        #: What the dense eigensolver found, in the weighted norm or not. Both gaps share it.
+        #: What the dense eigensolver found, in the weighted norm or not. Both gaps and the eigenvalues share it.
         self.spectra: dict[bool, Array] = {}
 
     @cached_property

@@ -40,6 +40,7 @@ class _Numbers(NamedTuple):
 
 
 def read(source: Source) -> Contents:
+    source.reserve(30 if source.exact else 10)
     head, marker, body = source.text.partition("@model")
     header, body = _header(_COMMENT.sub("", f"\n{head}")), _COMMENT.sub("", body) if "//" in body else body
     if "type" not in header:

@@ -196,3 +196,9 @@ def test_symmetric_squaring_keeps_a_metastable_chain_accurate(monkeypatch):
     monkeypatch.setattr(ladder, "_SYMMETRIC_STATES", 0)
     monkeypatch.setattr(referee, "MOST_STATES", 0)
     assert want > 10**20 and chain.mixing_time() == pytest.approx(want, rel=1e-9)
+
+
+def test_the_farthest_pair_of_a_dense_chain():
+    P = np.random.default_rng(3).dirichlet(np.ones(150), 150)
+    farthest = max(np.abs(P - row).sum(axis=1).max() for row in P) / 2
+    assert mx.MarkovChain(P).dobrushin_coefficient() == pytest.approx(farthest, rel=1e-13)

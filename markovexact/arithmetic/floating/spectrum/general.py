@@ -11,7 +11,13 @@ import numpy as np
 
 from markovexact.arithmetic.floating.promise import UNIT, finite
 from markovexact.arithmetic.floating.spectrum import arnoldi, certified, inverse
-from markovexact.arithmetic.floating.spectrum.judging import best_of, condition, dense_eigenvalues, scores
+from markovexact.arithmetic.floating.spectrum.judging import (
+    best_of,
+    condition,
+    dense_eigenvalues,
+    scores,
+    with_conditions,
+)
 from markovexact.arithmetic.floating.system import Attempt, Irreducible
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arithmetic.rates import Sparse
@@ -68,7 +74,7 @@ def _reweighted(part: Irreducible) -> Floats:
 def _solved(part: Irreducible, weighted: bool) -> tuple[Floats, Array]:
     matrix = _quotient(part, weighted)
     if weighted not in part.spectra:
-        part.spectra[weighted] = dense_eigenvalues(matrix)[0]
+        part.spectra[weighted] = dense_eigenvalues(matrix)
     return matrix, part.spectra[weighted]
 
 
@@ -113,13 +119,12 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
         return Solved(np.concatenate([[0.0] * part.closed, rates[first]]), Route(method, _REASON, error))
 
     def dense(weighted: bool) -> Solved:
-        matrix = _quotient(part, weighted)
-        rates, conditions = dense_eigenvalues(matrix, conditions=wanted > 8)
-        scale = part.rates.exits.max()
-        rounding = 4 * UNIT * (np.abs(matrix).sum(axis=1).max() + scale)
-        each = conditions * rounding if len(conditions) else None
-        errors = each.__getitem__ if each is not None else lambda k: condition(matrix, rates.item(k), scale)
-        return judged(rates, errors, "dense eigensolver, checked by each eigenvalue's condition")
+        scale, method = part.rates.exits.max(), "dense eigensolver, checked by each eigenvalue's condition"
+        if wanted <= 8:
+            matrix, rates = _solved(part, weighted)
+            return judged(rates, lambda k: condition(matrix, rates.item(k), scale), method)
+        rates, conditions = with_conditions(matrix := _quotient(part, weighted))
+        return judged(rates, (conditions * 4 * UNIT * (np.abs(matrix).sum(axis=1).max() + scale)).item, method)
 
     def iterated() -> Solved:
         rates, errors = _arnoldi(part, wanted + 2, holding is not None)

@@ -14,10 +14,10 @@ from scipy import linalg
 from markovexact import progress
 from markovexact.arithmetic.floating.direct import Direct, Solver
 from markovexact.arithmetic.floating.promise import FAR_SLACK, TOLERANCE, UNIT, Missed, finite, relative
-from markovexact.arithmetic.floating.spectrum.judging import best_of, condition, scores
+from markovexact.arithmetic.floating.spectrum.judging import best_of, condition, dense_eigenvalues, scores
 from markovexact.arithmetic.floating.system import Attempt, Irreducible
 from markovexact.arrays import Array, Floats
-from markovexact.limits import require_memory
+from markovexact.limits import SMALLER_CHAIN, require_memory
 
 
 def _radius(part: Irreducible, real_part: float) -> float:
@@ -38,7 +38,7 @@ def dense_attempts(
         if not size < np.inf:
             raise Missed("the gap is below the range of floats")
         inverse = (times - np.outer(times.sum(axis=1), np.delete(law, root))) / size
-        found = np.linalg.eigvals(inverse).astype(complex)
+        found = dense_eigenvalues(inverse).astype(complex)
         found = found[np.abs(found) >= np.abs(found).max() * math.sin(math.pi / part.n) / 4]
         rates, blur = 1 / (found * size), (solver.accuracy + part.law.route.error) / UNIT / 16
         value, error = best_of(
@@ -104,7 +104,7 @@ def _arnoldi(
     apply: Callable[[Floats], tuple[Floats, float]], n: int, most_steps: int, seed: int,
     radius: Callable[[float], float], absolute: bool,
 ) -> _Mode:  # fmt: skip
-    require_memory(8 * n * (most_steps + 1), f"Arnoldi iteration on {n:,} states", "")
+    require_memory(8 * n * (most_steps + 1), f"Arnoldi iteration on {n:,} states", SMALLER_CHAIN)
     basis, table = np.empty((most_steps + 1, n)), np.zeros((most_steps + 1, most_steps))
     start = apply(np.random.default_rng(seed).random(n) - 0.5)[0]
     basis[0], blur = start / linalg.blas.dnrm2(start), np.zeros(most_steps)

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from markovexact import progress
 from markovexact.arithmetic.floating.promise import FAR_SLACK, TOLERANCE, UNIT, Missed, finite, relative
 from markovexact.arrays import Array, Floats, noise
 
 _MOST_RIVALS = 4
+_QUICK = 600  # states whose eigenvalues take a fraction of a second
 _REAL, _COMPLEX = (lapack.dgetrf, lapack.dgetrs, blas.dnrm2), (lapack.zgetrf, lapack.zgetrs, blas.dznrm2)
 
 
@@ -48,7 +50,7 @@ def condition(matrix: Floats, value: complex, scale: float) -> float:
     factor, solve, length = _COMPLEX if value.imag else _REAL
     shifted = np.array(matrix / norm, complex if value.imag else float, order="F")
     shifted.T.ravel()[:: n + 1] -= (value if value.imag else value.real) / norm
-    lu, pivots, _ = factor(shifted)
+    lu, pivots, _ = progress.aside("Judging an eigenvalue", 3 * n**3, factor, shifted)
     diagonal = lu.T.ravel()[:: n + 1]
     diagonal[np.abs(diagonal) < UNIT] = UNIT
 
@@ -63,23 +65,27 @@ def condition(matrix: Floats, value: complex, scale: float) -> float:
     return finite(norm * backward / abs(np.vdot(left, right)))
 
 
-def dense_eigenvalues(matrix: Floats, conditions: bool = False) -> tuple[Array, Floats]:
-    """All eigenvalues and, if asked, the condition of each.
-
-    It is SciPy's LAPACK, as in `condition`: taking turns with NumPy's would leave two sets of threads spinning.
-    """
+def dense_eigenvalues(matrix: Floats) -> Array:
+    """All eigenvalues. SciPy's LAPACK shares its threads with `condition`, but only NumPy's can be waited for."""
+    n = len(matrix)
+    if n > _QUICK:
+        return progress.aside("Eigenvalues", 30 * n**3, np.linalg.eigvals, matrix)
     if not np.isfinite(matrix).all():
         raise Missed("the matrix left the range of floats")
-    work = int(lapack.dgeev_lwork(len(matrix), False, conditions)[0])
-    real, imaginary, _, vectors, failed = lapack.dgeev(matrix, False, conditions, work)
+    real, imaginary, _, _, failed = lapack.dgeev(matrix, False, False, 70 * n)
     if failed:
         raise Missed("the eigensolver did not converge")
-    values = real + 1j * imaginary if imaginary.any() else real
-    if not conditions:
-        return values, np.empty(0)
-    *_, left, failed = lapack.dgesv(vectors, np.eye(len(matrix), order="F"), overwrite_b=True)
-    if failed:
-        raise Missed("the matrix is defective")
-    # A complex pair's vectors are stored as their real and imaginary parts.
-    squares, partner = np.einsum("ij,ij->i", left, left), np.arange(len(matrix)) + np.sign(imaginary).astype(int)
-    return values, np.where(imaginary == 0, np.sqrt(squares), np.sqrt(squares + squares[partner]) / 2)
+    return real + 1j * imaginary if imaginary.any() else real
+
+
+def with_conditions(matrix: Floats) -> tuple[Array, Floats]:
+    """All eigenvalues, and the condition of each: the length of its left eigenvector, if the right one's is 1."""
+    values, vectors = progress.aside("Eigenvectors", 50 * len(matrix) ** 3, np.linalg.eig, matrix)
+    # A complex pair stands side by side, so the real and imaginary parts of one vector serve for both.
+    real = np.where(values.imag < 0, vectors.imag, vectors.real)
+    try:
+        left = progress.aside("Eigenvectors", 3 * len(matrix) ** 3, np.linalg.inv, real)
+    except np.linalg.LinAlgError:
+        raise Missed("the matrix is defective") from None
+    squares, partner = np.einsum("ij,ij->i", left, left), np.arange(len(matrix)) + np.sign(values.imag).astype(int)
+    return values, np.where(values.imag == 0, np.sqrt(squares), np.sqrt(squares + squares[partner]) / 2)

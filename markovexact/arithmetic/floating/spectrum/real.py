@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from markovexact import progress
 from markovexact.arithmetic.floating.direct import Direct
 from markovexact.arithmetic.floating.promise import FAR_SLACK, TOLERANCE, UNIT, Missed, relative
 from markovexact.arithmetic.floating.spectrum import bisection, certified, inverse
@@ -53,7 +54,8 @@ def _routed(found: tuple[Any, float], method: str, reason: str) -> Solved:
 def _dense_spectrum(part: Irreducible) -> tuple[Any, float]:
     """All eigenvalues, ascending, and their absolute error."""
     require_memory(24 * part.n**2, f"The dense spectrum of {part.n:,} states", "Ask for the first k eigenvalues.")
-    return np.linalg.eigvalsh(part.symmetric.dense()), part.symmetric.rounding * (1 + part.n**0.5 / 4)
+    values = progress.aside("Eigenvalues", 3 * part.n**3, np.linalg.eigvalsh, part.symmetric.dense())
+    return values, part.symmetric.rounding * (1 + part.n**0.5 / 4)
 
 
 def _lowest_dense(part: Irreducible) -> Solved:
@@ -130,7 +132,8 @@ def absolute_attempts(part: Irreducible, lowest: Solved) -> Iterator[Attempt]:
         from scipy.sparse.linalg import splu
 
         shift = 2 + 1e-12
-        factor = splu((diags_array(shift - part.rates.exits) + part.symmetric.moves.scipy).tocsc())
+        shifted = (diags_array(shift - part.rates.exits) + part.symmetric.moves.scipy).tocsc()
+        factor = progress.aside("Factoring", 1e5 * part.n, splu, shifted)
 
         def step(x: Floats, beta: float, out: Floats) -> None:
             out[:] = factor.solve(x) - beta * out
