@@ -148,7 +148,7 @@ class FactoredKernel(FloatKernel):
 
     def gap(self, *, absolute: bool, exact: bool) -> Solved:
         def iterated() -> Solved:
-            value, error = best_of(*self._leading(4, absolute), absolute)
+            value, error = best_of(*self._leading(1, absolute), absolute)
             return Solved(value, Route(f"{arnoldi.METHOD}, factor by factor", _REASON, error))
 
         refuse_exact(exact)
@@ -159,7 +159,7 @@ class FactoredKernel(FloatKernel):
 
     def eigenvalues(self, count: int, *, exact: bool) -> Solved:
         def iterated() -> Solved:
-            rates, error_of = self._leading(count + 1, True)
+            rates, error_of = self._leading(max(count - 1, 1), True)
             error = max([UNIT, *map(error_of, np.argsort(scores(rates, True))[: count - 1])])
             route = Route(f"{arnoldi.METHOD}, factor by factor", _REASON, finite(error))
             return Solved(leading(np.append(1 - rates, 1), count, False), route)

@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 
 import markovexact as mx
+from markovexact.arithmetic.floating.spectrum import arnoldi, general
 from tests.chains import birth_death, birth_death_gap, independent, ising, queues, ring, with_diagonal
 
 
@@ -139,3 +140,38 @@ def test_lanczos_and_arnoldi_agree_with_dense_eigensolvers():
     network = mx.ContinuousChain(queues(3, 12, 0.9)[0])
     assert network.spectral_gap() == exactly(-np.sort(np.linalg.eigvals(network.to_scipy().toarray()).real)[-2])
     assert "Arnoldi" in method(network)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, 8])
+def test_arnoldi_finds_the_outermost_of_a_ring_of_eigenvalues(monkeypatch, seed):
+    """The eigenvalues of a random sparse chain fill a disc, and long restarted runs settle on the wrong one."""
+    n, rng = 900, np.random.default_rng(seed)
+    moves = [2, 3, 6, 15][seed % 4]
+    targets = rng.integers(n, size=(n, moves))
+    targets[:, 0] = (np.arange(n) + 1) % n
+    weights = rng.dirichlet(np.full(moves, 20.0), n)
+    P = sparse.csr_array((weights.ravel(), (np.arange(n).repeat(moves), targets.ravel())), (n, n))
+    values = np.linalg.eigvals(P.toarray())
+    monkeypatch.setattr(general, "_DENSE_FIRST", 0)
+    chain = mx.MarkovChain(P)
+    assert chain.absolute_spectral_gap() == pytest.approx(1 - np.sort(np.abs(values))[-2], rel=1e-9)
+    assert chain.spectral_gap() == pytest.approx(1 - np.sort(values.real)[-2], rel=1e-9)
+    assert all(route.method.startswith("Arnoldi") for route in chain.explain().values())
+
+
+@pytest.mark.parametrize("kind", [mx.MarkovChain, mx.ContinuousChain])
+@pytest.mark.parametrize("count", [2, 6, 9])
+def test_a_large_chain_lists_an_eigenvalue_as_often_as_it_occurs(kind, count):
+    speeds = [0.02] * 3 + [0.09, 0.1, 0.11, 0.12, 0.13]
+    moves = independent(*(ring(3, speed) for speed in speeds))
+    chain = kind(with_diagonal(moves) if kind is mx.MarkovChain else moves)
+    slow, found = 0.02 * (np.exp(2j * np.pi / 3) - 1), chain.eigenvalues(count) - (kind is mx.MarkovChain)
+    exact = np.array([0, *[slow] * 6, 2 * slow, 2 * slow])[:count]  # up to conjugates, which are not all listed
+    assert found.real == pytest.approx(exact.real, abs=1e-10)
+    assert np.abs(found.imag[:7]) == pytest.approx(np.abs(exact.imag[:7]), abs=1e-10)
+
+
+def test_an_isolated_eigenvalue_does_not_hide_a_crowded_one_just_beyond_it():
+    values = np.append(-0.8999, np.linspace(-0.1, 0.9, 400))
+    rates, _ = arnoldi.leading_rates(*[lambda x: values * x] * 2, np.zeros(401), 1, 1, True, 401)
+    assert np.abs(1 - rates).max() == pytest.approx(0.9, rel=1e-12)

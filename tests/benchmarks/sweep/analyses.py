@@ -6,13 +6,12 @@ import numpy as np
 
 import markovexact as mx
 from tests.benchmarks.sweep import bare
-from tests.benchmarks.sweep.cases import SHAPES, case
+from tests.benchmarks.sweep.cases import SHAPES, STEPS, case
 from tests.benchmarks.sweep.measure import Cell
 
 ONE_LAW, MANY = SHAPES[:-1], ("classes",)
 #: These mix in a number of steps that one can follow.
 MIXING = "lattice", "random", "dense"
-STEPS = 100
 
 
 def lyapunov(m, c):

@@ -9,6 +9,7 @@ from scipy import sparse
 import markovexact as mx
 from tests.chains import birth_death, with_diagonal
 
+STEPS = 100  # of a finite run
 SHAPES = "lattice", "path", "random", "dense", "classes"
 #: Sparse states, dense states, and the lattice. "huge" has about ten times the entries of "large".
 SIZES = {

@@ -15,7 +15,7 @@ import numpy as np
 
 import markovexact as mx
 
-_BUDGET = 0.25  # seconds of repeats
+_BUDGET = 0.08  # seconds of repeats
 _MOST_BYTES = 12e9
 
 
@@ -49,9 +49,9 @@ def runs(work):
         began = time.perf_counter()
         result = work()
         took = time.perf_counter() - began
-        best, spent = min(best, took), spent + took * (count > 1 or took > 3)
+        best, spent = min(best, took), spent + took * (count > 1 or took > 4)
         yield best, result
-        if spent > _BUDGET and (count > 2 or took > 1):
+        if spent > _BUDGET and (count > 2 or took > 0.2):
             return
 
 
@@ -100,7 +100,7 @@ def rival_time(work, ours, patience):
 def measure(cell):
     for seconds, result in runs(cell.ours):  # noqa: B007
         pass
-    ours, patience = numbers_of(result), 0.3 + 4 * seconds
+    ours, patience = numbers_of(result), 0.6 + 2.2 * seconds
     times = {name: found for name, work in cell.packages.items() if (found := rival_time(work, ours, patience))}
     peer = min(times, key=times.get, default="")
     bare = cell.bare and rival_time(cell.bare, ours, patience)

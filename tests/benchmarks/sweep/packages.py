@@ -10,7 +10,7 @@ from deeptime.markov.msm import MarkovStateModel
 from deeptime.markov.tools import analysis
 from scipy import sparse
 
-STEPS = 100
+from tests.benchmarks.sweep.cases import STEPS, case
 
 
 def econ(c):
@@ -42,6 +42,15 @@ def storm(c, text, **labels):
     rewards = {"r": stormpy.SparseRewardModel(optional_state_reward_vector=c.f.tolist())}
     model = stormpy.storage.SparseDtmc(stormpy.SparseModelComponents(builder.build(), labeling, rewards))
     return np.array(stormpy.model_checking(model, question(text)).get_values())
+
+
+def compile_loops():
+    """QuantEcon's, here and now, so that the processes forked to time it need not."""
+    for shape, size in ("lattice", "tiny"), ("classes", "tiny"), ("classes", "medium"):
+        econ_laws(c := case(shape, size))
+        for runs in None, 2:
+            econ(c).simulate_indices(5, 1, runs, 1)
+    quantecon.markov.estimate_mc(c.path)
 
 
 WAYS = {

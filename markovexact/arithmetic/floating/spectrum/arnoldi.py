@@ -1,62 +1,56 @@
 """Leading eigenvalues of a large operator that is not symmetric, found from both sides to learn their condition."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from markovexact import progress
-from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, Missed, finite
+from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, Missed
+from markovexact.arithmetic.floating.spectrum.edge import Pairs, Product, image, searches
 from markovexact.arrays import Array, Floats
 from markovexact.compiled import one_blas_thread
 from markovexact.limits import require_memory
 
 METHOD = "Arnoldi iteration from both sides"
 
-Product = Callable[[Array], Array]
-
 
 def leading_rates(
     forward: Product, backward: Product, root: Floats, shift: float, count: int, by_modulus: bool, cost: float
 ) -> tuple[Array, Callable[[int], float]]:
-    """Eigenvalues λ of A, and a function that gives the error of each.
+    """At least the first `count` eigenvalues λ of A, with repeats, and a function that gives the error of each.
 
-    `forward` applies shift · I − A, and `backward` its transpose, at a `cost` in entries. `root` is their common unit
+    `forward` applies I − A / shift, and `backward` its transpose, at a `cost` in entries. `root` is their common unit
     eigenvector for λ = 0, which is left out, or is all zero.
     """
-    from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
+    n, drop = len(root), 1 if by_modulus else 2
+    require_memory(8 * n * (14 * count + 160), f"{count} eigenvalues of {n:,} states", "Ask for fewer.")
 
-    n, drop = len(root), shift if by_modulus else 2 * shift
-    require_memory(8 * n * (4 * count + 120), f"{count} eigenvalues of {n:,} states", "Ask for fewer.")
+    def deflated(product: Product) -> Product:
+        def apply(x: Array) -> Array:
+            advance()
+            return blas.daxpy(root, product(x), a=-drop * blas.ddot(root, x))
 
-    def deflated(product: Product, x: Array) -> Array:
-        advance()
-        return product(x) - drop * np.einsum("i,i", root, x) * root
-
-    def run(product: Product, start: Floats) -> tuple[Any, Any]:
-        operator = LinearOperator((n, n), lambda x: deflated(product, x), dtype=float)
-        restarts, which = int(min(max(2e8 / (cost + 20 * n), 30), 400)), "LM" if by_modulus else "LR"
-        try:
-            return eigs(
-                operator, count, which=which, v0=start, ncv=min(max(3 * count, 30), n), tol=1e-14, maxiter=restarts
-            )
-        except ArpackError:
-            raise Missed("Arnoldi iteration stalled on clustered or defective eigenvalues") from None
+        return apply
 
     noise = np.random.default_rng(0).random((2, n)) - 0.5
     with progress.task("Arnoldi iteration") as advance, one_blas_thread(n):
-        values, rights = run(forward, noise[0])
-        # For a repeated eigenvalue, this start leads to the left eigenvector that belongs to the right one.
-        mirrored, lefts = run(backward, (rights.real + rights.imag).sum(axis=1) + noise[1] / n)
-    rank = np.abs if by_modulus else np.real
-    if rank(mirrored).max() > rank(values).max() + TOLERANCE * shift:
-        raise Missed("Arnoldi iteration found different eigenvalues from the left and from the right")
-    mirrored, lefts = np.concatenate([mirrored, mirrored.conj()]), np.hstack([lefts, lefts.conj()])
+        for search in searches(n, by_modulus, cost):
+            # Two more than a list needs, so that those which tie at its end can be put in order.
+            if not (right := search.leading(deflated(forward), noise[0], count + 2 * (count > 1))):
+                continue
+            # For a repeated eigenvalue, this start leads to the left eigenvector that belongs to the right one.
+            start = (right.vectors.real + right.vectors.imag).sum(axis=1) + noise[1] / n
+            if left := search.patient.run(deflated(backward), start, len(right.values)):
+                errors = shift * _errors(deflated(forward), right, left[0])
+                if np.isfinite(errors[np.argsort(-search.rank(right.values))[:count]]).all():
+                    return shift * (1 - right.values), errors.item
+    raise Missed("Arnoldi iteration stalled on clustered or defective eigenvalues")
 
-    def error_of(k: int) -> float:
-        x, value = rights[:, k], values[k]
-        overlap = np.abs(x @ lefts[:, np.abs(mirrored - value) < TOLERANCE * shift]).max(initial=0)
-        image = deflated(forward, x.real.copy()) + 1j * deflated(forward, x.imag.copy())
-        return finite((np.linalg.norm(image - value * x) + 4 * UNIT * shift) / overlap)
 
-    return shift - values, error_of
+def _errors(forward: Product, right: Pairs, left: Pairs) -> Floats:
+    """Each residual over the overlap of the two eigenvectors. It is infinite where the left one was not found."""
+    mirrored, lefts = np.append(left.values, left.values.conj()), np.hstack([left.vectors, left.vectors.conj()])
+    overlaps = np.abs(right.vectors.T @ lefts) * (np.abs(right.values[:, None] - mirrored) < TOLERANCE)
+    images = np.column_stack([image(forward, x) for x in right.vectors.T])
+    return (np.linalg.norm(images - right.values * right.vectors, axis=0) + 4 * UNIT) / overlaps.max(axis=1)

@@ -19,6 +19,7 @@ from markovexact.arithmetic.floating.spectrum.judging import (
     with_conditions,
 )
 from markovexact.arithmetic.floating.system import Attempt, Irreducible
+from markovexact.arithmetic.full import Full
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Floats, omitted
@@ -97,14 +98,14 @@ def _far_gap(part: Irreducible, beyond: float) -> tuple[float, float]:
 def _arnoldi(part: Irreducible, count: int, by_modulus: bool) -> tuple[Array, Any]:
     rates, shift = part.rates, 1 if by_modulus else float(part.rates.exits.max())
     root = np.exp(part.log_law / 2) if part.closed else np.zeros(part.n)
-    moves = Sparse(rates.indptr, rates.indices, _reweighted(part) if part.closed else rates.weights)
-    stay = shift - rates.exits
-    products = (lambda x: moves.times(x) + stay * x), (lambda x: moves.transposed_times(x) + stay * x)
-    return arnoldi.leading_rates(*products, root, shift, count, by_modulus, rates.nnz)
+    moves = Sparse(rates.indptr, rates.indices, (_reweighted(part) if part.closed else rates.weights) / shift)
+    step = moves.with_diagonal(1 - rates.exits / shift, 0.0)
+    step = Full(step.dense()) if isinstance(rates, Full) else step
+    return arnoldi.leading_rates(step.times, step.transposed_times, root, shift, count, by_modulus, step.nnz)
 
 
 def gap_by_arnoldi(part: Irreducible, absolute: bool) -> Solved:
-    value, error = best_of(*_arnoldi(part, min(4, part.n - 2), absolute), absolute)
+    value, error = best_of(*_arnoldi(part, 1, absolute), absolute)
     return Solved(value, Route(arnoldi.METHOD, f"{_REASON}, and large", error))
 
 
@@ -127,7 +128,7 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
         return judged(rates, (conditions * 4 * UNIT * (np.abs(matrix).sum(axis=1).max() + scale)).item, method)
 
     def iterated() -> Solved:
-        rates, errors = _arnoldi(part, wanted + 2, holding is not None)
+        rates, errors = _arnoldi(part, wanted, holding is not None)
         return judged(rates, errors, arnoldi.METHOD)
 
     if wanted == 0:
