@@ -88,8 +88,10 @@ def _numbers(field: Field, values: Any, states: States, locate: Any) -> Array:
 
 def _converted(matrix: Sparse, states: States, arithmetic: str | None) -> Entries:
     field, rounding = field_for(matrix.stored, arithmetic), _ROUNDING_BY_DTYPE.get(matrix.stored.dtype.type, ROUNDING)
-    if field.dtype is not object and np.count_nonzero(np.isfinite(matrix.stored)) == matrix.stored.size:
-        return Entries(field, matrix.like(np.asarray(matrix.stored, np.float64)), states, rounding)
+    if field.dtype is not object and matrix.stored.dtype.kind in "biuf":
+        numbers = np.asarray(matrix.stored, np.float64)
+        if np.count_nonzero(np.isfinite(numbers)) == numbers.size:
+            return Entries(field, matrix.like(numbers), states, rounding)
     numbers = _numbers(field, matrix.weights, states, lambda k: (matrix.sources[k], matrix.indices[k]))
     return Entries(field, Sparse(matrix.indptr, matrix.indices, numbers), states, rounding)
 

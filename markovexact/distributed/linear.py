@@ -28,7 +28,7 @@ class PetscSystem:
     def __init__(self, block: Block) -> None:
         self.block = block
 
-    def attempts(self, use: Callable[[Any], tuple[Any, float]]) -> list[Attempt]:
+    def attempts(self, use: Callable[[Any], tuple[Any, float]], few: bool = True) -> list[Attempt]:
         """By iteration, then by factors. `use` takes the solver, and returns a value and its error."""
 
         def attempt(direct: bool) -> Solved:

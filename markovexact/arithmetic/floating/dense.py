@@ -4,7 +4,8 @@ A pivot is the sum of what leaves its state, never 1 minus what stays. Diagonal 
 inverses are non-negative too, so every entry of every product keeps its relative accuracy.
 """
 
-from functools import cache
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -12,11 +13,12 @@ from scipy.linalg import blas, lapack
 from markovexact import progress
 from markovexact.arithmetic.floating.promise import UNIT
 from markovexact.arithmetic.protocol import Solved
-from markovexact.arrays import Floats
+from markovexact.arrays import Floats, Indices
 from markovexact.results import Route
 
 _WIDEST_BLOCK = 256  # wide enough for products to run at full speed
 _LEAF = 64  # LAPACK factors this many states on one thread, so its threads and NumPy's never compete
+_MOST_AT_ONCE = 400  # with one right-hand side, LAPACK is worth its threads
 _BY_STATE = 16  # where LAPACK fails, smaller blocks are eliminated state by state
 _FEW = 4  # these are quicker state by state
 
@@ -82,14 +84,22 @@ class SymmetricFactor:
 
 def solve_at_once(weights: Floats, leak: Floats, rhs: Floats, transposed: bool) -> Solved | None:
     """The x with Ax = rhs, or xA = rhs, if the table is small and no number comes near the ends of the floats."""
-    if len(leak) > 2 * _LEAF:
+    n = len(leak)
+    if n > (_MOST_AT_ONCE if rhs.ndim == 1 else 2 * _LEAF):
         return None
     with np.errstate(all="ignore"):
-        inverse, depth = _inverse(weights, leak, np.empty(len(leak)))
-        x = (inverse.T if transposed else inverse).dot(rhs)
-    # Underflow on the way then moves x by less than 1e-230.
-    tame = all(part.item(part.argmax()) < 1e20 for part in (weights, leak, inverse, abs(rhs)))
-    if not tame or np.count_nonzero(abs(x) > 1e-200) < x.size:
+        if n <= _LEAF or rhs.ndim == 2:
+            visits, depth = _inverse(weights, leak, np.empty(n))
+            x = (visits.T if transposed else visits).dot(rhs)
+        elif factored := _factored(weights, leak):
+            x, visits, depth = factored.solve(rhs, transposed), factored.solve(np.ones(n), False), factored.depth
+        else:
+            return None
+    sizes = abs(x)
+    for part in weights, leak, visits, abs(rhs):
+        if not part.item(part.argmax()) < 1e20:
+            return None
+    if not sizes.item(sizes.argmin()) > 1e-200:  # so underflow moved x by under 1e-230
         return None
     return Solved(x, Route(DenseFactor.method, "the chain is small", UNIT * (16 + 2 * depth)))
 
@@ -97,8 +107,8 @@ def solve_at_once(weights: Floats, leak: Floats, rhs: Floats, transposed: bool) 
 def _inverse(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, float]:
     """A⁻¹ for these weights, whose diagonal is ignored, and how many roundings its pivots hold in all."""
     n = len(leak)
-    if _FEW < n <= _LEAF and (found := _by_lapack(weights, leak, pivots)):
-        return found
+    if _FEW < n <= _LEAF and (factored := _factored(weights, leak)):
+        return factored.inverse(pivots), factored.depth
     if n <= _BY_STATE:
         return _by_state(weights, leak, pivots), n
     h = n // 2
@@ -111,30 +121,48 @@ def _inverse(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, flo
     return inverse, early + late
 
 
-def _by_lapack(weights: Floats, leak: Floats, pivots: Floats) -> tuple[Floats, float] | None:
+class _Factored(NamedTuple):
+    """LAPACK's factors of the transpose of A, with one more state for the leak and each column times its `tilt`."""
+
+    factors: Floats
+    order: Indices
+    tilt: Floats
+    depth: float
+
+    def inverse(self, pivots: Floats) -> Floats:
+        """A⁻¹. It fills in `pivots`, and uses the factors up."""
+        np.divide(self.factors.diagonal()[:-1], self.tilt, out=pivots)
+        return lapack.dgetri(self.factors, self.order, overwrite_lu=True)[0].T[:-1, :-1] * self.tilt[:, None]
+
+    def solve(self, rhs: Floats, transposed: bool) -> Floats:
+        padded = np.append(rhs * self.tilt if transposed else rhs, 0)
+        x = lapack.dgetrs(self.factors, self.order, padded, trans=not transposed)[0][:-1]
+        return x if transposed else x * self.tilt
+
+
+def _factored(weights: Floats, leak: Floats) -> _Factored | None:
     """Plain LU subtracts only in its pivots. If each is still the sum of what leaves its state, nothing was lost."""
     n = len(leak)
-    tilt, untilt, onward, in_order = _tilt(n)
-    rows = np.zeros((n + 1, n + 1))  # the leak is a move to one more state
+    tilt, onward, in_order = _tilt(n)
+    rows = np.zeros((n + 1, n + 1))
     rows[:n, :n], rows[:n, n] = weights, leak
     diagonal = rows.ravel()[:: n + 2]
-    diagonal[:] = 0
-    diagonal[:] = -np.add.reduce(rows, axis=1)
-    diagonal[n] = -1
-    rows *= tilt
+    diagonal[:n], diagonal[n] = 0, 1
+    np.negative(np.add.reduce(rows, axis=1), out=diagonal)
+    rows *= -tilt
     factors, order, _ = lapack.dgetrf(rows.T, overwrite_a=True)
-    slip = blas.dasum(np.add.reduce(factors.T * onward, axis=1) + untilt, n) / UNIT
-    if not slip <= 16 + 6 * n or order.tobytes() != in_order:
-        return None
-    np.multiply(factors.diagonal()[:n], untilt[:n], out=pivots)
-    return lapack.dgetri(factors, order, overwrite_lu=True)[0].T[:n, :n] * -tilt[:n, None], n + slip
+    slip = blas.dasum(np.add.reduce(factors.T * onward, axis=1) + 1, n) / UNIT
+    return _Factored(factors, order, tilt[:n], n + slip) if slip <= 16 + 6 * n and order.tobytes() == in_order else None
 
 
-@cache
-def _tilt(n: int) -> tuple[Floats, Floats, Floats, bytes]:
-    """Falling weights, with A's sign, which keep LAPACK from swapping rows when a state has just one move."""
+@lru_cache(32)
+def _tilt(n: int) -> tuple[Floats, Floats, bytes]:
+    """Falling weights, which keep LAPACK from swapping rows when a state has just one move.
+
+    Then come the ratios that turn its multipliers back into shares of each pivot, and the order without swaps.
+    """
     tilt = 1 - np.arange(n + 1) * 2.0**-30
-    return -tilt, 1 / tilt, np.triu(np.ones((n + 1, 1)) / tilt, 1), np.arange(n + 1, dtype=np.int32).tobytes()
+    return tilt, np.triu(tilt[:, None] / tilt, 1), np.arange(n + 1, dtype=np.int32).tobytes()
 
 
 def _by_state(weights: Floats, leak: Floats, pivots: Floats) -> Floats:

@@ -23,7 +23,7 @@ def test_lapack_is_trusted_only_where_it_loses_nothing(n, bridge):
 
 def test_lapack_takes_a_block_whose_states_have_one_move_each():
     weights, leak = np.diag(np.linspace(0.1, 0.9, 29), 1), np.r_[np.zeros(29), 0.3]
-    inverse, _ = dense._by_lapack(weights, leak, np.empty(30))
+    inverse = dense._factored(weights, leak).inverse(np.empty(30))
     assert inverse == pytest.approx(np.triu(np.ones((30, 30))) / (weights.sum(axis=1) + leak), rel=1e-14, abs=0)
 
 

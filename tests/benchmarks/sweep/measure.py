@@ -15,7 +15,8 @@ import numpy as np
 
 import markovexact as mx
 
-_BUDGET = 0.08  # seconds of repeats
+# Seconds of repeats. A quick rival gets more: in a new process, BLAS's threads take a while to settle.
+_BUDGET, _SETTLING = 0.08, 0.25
 _MOST_BYTES = 12e9
 
 
@@ -42,7 +43,7 @@ class Timing:
         return (self.package or 0) >= 2 or (self.bare or 0) >= 1 / 1.5
 
 
-def runs(work):
+def runs(work, settling=_BUDGET):
     """The best time so far, and the result, after each run. A first run only warms up, unless it takes seconds."""
     best, spent = np.inf, 0
     for count in range(1, 301):
@@ -51,7 +52,7 @@ def runs(work):
         took = time.perf_counter() - began
         best, spent = min(best, took), spent + took * (count > 1 or took > 4)
         yield best, result
-        if spent > _BUDGET and (count > 2 or took > 0.2):
+        if spent > (settling if took < 0.02 else _BUDGET) and (count > 2 or took > 0.2):
             return
 
 
@@ -76,7 +77,7 @@ def rival_time(work, ours, patience):
         resource.setrlimit(resource.RLIMIT_DATA, (int(_MOST_BYTES),) * 2)
         for stream in 1, 2:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        for count, (best, result) in enumerate(runs(work)):
+        for count, (best, result) in enumerate(runs(work, _SETTLING)):
             if count == 0 and (result is None or differs(ours, numbers_of(result))):
                 return
             writing.send(best)
