@@ -63,7 +63,7 @@ def test_a_compiled_loop_that_returns_several_arrays_passes_ctrl_c_on(interrupt)
 )  # fmt: skip
 @pytest.mark.parametrize("shape", ["path", "random", "dense"])
 def test_work_stays_within_the_free_memory_or_is_refused(monkeypatch, name, shape):
-    case, ask = Case(shape, "medium", shaped(shape, 24_000, 400, None)), ANALYSES[name][0]
+    case, ask = Case(shape, "medium", shaped(shape, 24_000, 500, None)), ANALYSES[name][0]
     ask(mx.MarkovChain(case.P), case)
 
     def peak_within(budget):

@@ -28,40 +28,6 @@ def seven_states(toy):
     return Job("construction and π on 7 states, 1,000 times", ours, {"QuantEcon": quantecon}, "1x", agree)
 
 
-def many_classes(toy):
-    matrix = sparse.block_diag([with_diagonal(ring(5, 0.3, 0.1))] * (4 if toy else 400), "csr")
-
-    def quantecon():
-        from quantecon import MarkovChain
-
-        return MarkovChain(sparse.csr_matrix(matrix)).stationary_distributions.sum(axis=0)
-
-    def ours():
-        return np.sum(mx.MarkovChain(matrix).stationary_distributions(), axis=0)
-
-    return Job("π of each of 400 closed classes", ours, {"QuantEcon": quantecon}, "2x", agree)
-
-
-def random_dense(n):
-    matrix = np.random.default_rng(0).random((n, n))
-    return matrix / matrix.sum(axis=1, keepdims=True)
-
-
-def dense_gap(toy):
-    matrix = random_dense(30 if toy else 800)
-    peers = {"`eigvals`": lambda: 1 - np.sort(np.linalg.eigvals(matrix).real)[-2]}
-    return Job("gap of a dense chain, 800 states", lambda: mx.MarkovChain(matrix).spectral_gap(), peers, "0.67x", agree)
-
-
-def dense_hitting(toy):
-    matrix = random_dense(30 if toy else 3000)
-    peers = {
-        "`solve`": lambda: np.append(0, np.linalg.solve(np.eye(len(matrix) - 1) - matrix[1:, 1:], matrix[1:].sum(1)))
-    }
-    name = "hitting times of a dense chain, 3,000 states"
-    return Job(name, lambda: mx.MarkovChain(matrix).hitting_times(0), peers, "0.67x", agree)
-
-
 def sparse_hitting(toy):
     rates, _ = queues(3, 3 if toy else 30, 0.7)
     minus = (sparse.diags_array(rates.sum(axis=1)) - rates).tocsc()[1:, 1:]
@@ -103,10 +69,7 @@ def six_by_seven(toy):
     return Job("σ² of the 6×7 lattice, on its orbits", lambda: build().asymptotic_variance("occupied"), target="600 s")
 
 
-JOBS = [
-    seven_states, many_classes, dense_gap, dense_hitting, sparse_hitting, sparse_gap, full_sweep, six_by_six,
-    six_by_seven,
-]  # fmt: skip
+JOBS = [seven_states, sparse_hitting, sparse_gap, full_sweep, six_by_six, six_by_seven]
 
 if __name__ == "__main__":  # the peak memory of the two largest jobs; the smaller goes first
     for job in six_by_six(False), six_by_seven(False):

@@ -4,22 +4,7 @@ import numpy as np
 
 import markovexact as mx
 from tests.benchmarks.harness import Job
-
-
-def by_squaring(P, pi, eps=0.25):
-    """Square until the worst row is within eps, then bisect with the powers found on the way."""
-
-    def far(matrix):
-        return np.abs(matrix - pi).sum(axis=1).max() / 2 > eps
-
-    powers = [P]
-    while far(powers[-1]):
-        powers.append(powers[-1] @ powers[-1])
-    steps, current = 2 ** (len(powers) - 2), powers[-2]
-    for rung in reversed(range(len(powers) - 2)):
-        if far(ahead := current @ powers[rung]):
-            steps, current = steps + 2**rung, ahead
-    return steps + 1
+from tests.benchmarks.sweep.bare import mixing_time
 
 
 def parts(chain):
@@ -32,7 +17,7 @@ def worst_start_mixing_time(toy):
     return Job(
         f"worst-start mixing time, {side}×{side} lattice",
         lambda: mx.models.hard_core(side, side).mixing_time(),
-        {"NumPy repeated squaring": lambda: by_squaring(P.toarray(), pi)},
+        {"NumPy repeated squaring": lambda: mixing_time(P.toarray(), pi)},
         "2x",
         lambda ours, theirs: ours == theirs,
     )

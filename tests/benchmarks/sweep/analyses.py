@@ -118,7 +118,7 @@ SQUARE = {
         lambda m, c: np.abs(m.eigenvalues()), lambda c: -np.sort(-np.abs(np.linalg.eigvals(c.array))), SHAPES,
     ),
     "tv_distance": (lambda m, c: m.tv_distance(8), lambda c: bare.distances(c, 8).max(), ONE_LAW),
-    "mixing_time": (lambda m, c: m.mixing_time(), bare.mixing_time, ONE_LAW),
+    "mixing_time": (lambda m, c: m.mixing_time(), lambda c: bare.mixing_time(c.array, bare.law(c)), ONE_LAW),
     "dobrushin_coefficient": (lambda m, c: m.dobrushin_coefficient(), bare.dobrushin, SHAPES),
     "alpha_mixing": (lambda m, c: m.alpha_mixing(8), None, ONE_LAW),
     "beta_mixing": (lambda m, c: m.beta_mixing(8), lambda c: bare.law(c) @ bare.distances(c, 8), ONE_LAW),

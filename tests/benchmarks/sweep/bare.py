@@ -237,9 +237,9 @@ def distances(case, steps):
     return np.abs(after(case, steps) - law(case)).sum(axis=1) / 2
 
 
-def mixing_time(case, eps=0.25):
+def mixing_time(P, pi, eps=0.25):
     """Square until the worst row is within eps, then bisect with the powers found on the way."""
-    pi, powers = law(case), [case.array]
+    powers = [P]
 
     def far(matrix):
         return np.abs(matrix - pi).sum(axis=1).max() / 2 > eps
