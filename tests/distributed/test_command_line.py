@@ -46,7 +46,8 @@ def test_one_report_with_the_default_values(cli, model):
     assert got.keys() == want.keys()
     assert got.pop("arithmetic") == want.pop("arithmetic")
     for name, value in want.items():
-        assert got[name] == pytest.approx(value, rel=1e-9, abs=1e-9 if name == "poisson" else 0)
+        floor = {"poisson": 1e-9, "mean": 1e-15}.get(name, 0)  # the walk's mean is 0, so it is all rounding
+        assert got[name] == pytest.approx(value, rel=1e-9, abs=floor)
 
 
 @pytest.mark.mpi
