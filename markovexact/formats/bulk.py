@@ -19,7 +19,7 @@ from markovexact.compiled import in_parallel
 #: Below this many bytes, reading line by line ends before pandas would have loaded.
 LARGE = 2**19
 _WORTH_PANDAS = 2**13  # once it has loaded
-_PIECE = 2**20  # bytes; the checks on a piece then stay in cache
+_PIECE = 2**22  # bytes
 _LEAST_ROWS = 1000  # in a piece, since pandas spends time on each column of each
 _TOO_SMALL = re.compile(rb"-\d{3}")  # an exponent that may have underflowed
 
@@ -37,8 +37,8 @@ def read_columns(data: bytes, start: int, labels: Collection[int] = (), **dialec
     """The columns from `start` on, as finite numbers. Those in `labels` are text, unless all are plain integers."""
     cuts, line = [start], data.find(b"\n", start) - start
     is_long = _LEAST_ROWS * line > _PIECE
-    pairs = -(-(len(data) - start) // (2 * max(_PIECE, _LEAST_ROWS * line)))
-    piece = max((len(data) - start) // max(2 * pairs, 1), _PIECE // 4)
+    pairs = max((len(data) - start) // (2 * max(_PIECE, _LEAST_ROWS * line)), 1)  # an even number shares out well
+    piece = max((len(data) - start) // (2 * pairs), _PIECE // 16)
     while cuts[-1] < len(data):
         cuts.append(data.find(b"\n", cuts[-1] + piece) + 1 or len(data))
     # Labels are much quicker to read as integers, which matters unless the rows are long and few.
