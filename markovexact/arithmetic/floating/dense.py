@@ -18,7 +18,6 @@ from markovexact.results import Route
 
 _WIDEST_BLOCK = 256  # wide enough for products to run at full speed
 _LEAF = 64  # LAPACK factors this many states on one thread, so its threads and NumPy's never compete
-_MOST_AT_ONCE = 400  # with one right-hand side, LAPACK is worth its threads
 _BY_STATE = 16  # where LAPACK fails, smaller blocks are eliminated state by state
 _FEW = 4  # these are quicker state by state
 
@@ -85,16 +84,11 @@ class SymmetricFactor:
 def solve_at_once(weights: Floats, leak: Floats, rhs: Floats, transposed: bool) -> Solved | None:
     """The x with Ax = rhs, or xA = rhs, if the table is small and no number comes near the ends of the floats."""
     n = len(leak)
-    if n > (_MOST_AT_ONCE if rhs.ndim == 1 else 2 * _LEAF):
+    if n > 2 * _LEAF:
         return None
     with np.errstate(all="ignore"):
-        if n <= _LEAF or rhs.ndim == 2:
-            visits, depth = _inverse(weights, leak, np.empty(n))
-            x = (visits.T if transposed else visits).dot(rhs)
-        elif factored := _factored(weights, leak):
-            x, visits, depth = factored.solve(rhs, transposed), factored.solve(np.ones(n), False), factored.depth
-        else:
-            return None
+        visits, depth = _inverse(weights, leak, np.empty(n))
+        x = (visits.T if transposed else visits).dot(rhs)
     sizes = abs(x)
     for part in weights, leak, visits, abs(rhs):
         if not part.item(part.argmax()) < 1e20:
@@ -133,11 +127,6 @@ class _Factored(NamedTuple):
         """A⁻¹. It fills in `pivots`, and uses the factors up."""
         np.divide(self.factors.diagonal()[:-1], self.tilt, out=pivots)
         return lapack.dgetri(self.factors, self.order, overwrite_lu=True)[0].T[:-1, :-1] * self.tilt[:, None]
-
-    def solve(self, rhs: Floats, transposed: bool) -> Floats:
-        padded = np.append(rhs * self.tilt if transposed else rhs, 0)
-        x = lapack.dgetrs(self.factors, self.order, padded, trans=not transposed)[0][:-1]
-        return x if transposed else x * self.tilt
 
 
 def _factored(weights: Floats, leak: Floats) -> _Factored | None:

@@ -13,7 +13,7 @@ from statistics import median
 import markovexact as mx
 from tests.benchmarks.sweep import analyses, builders, commands, exact, packages, readers
 from tests.benchmarks.sweep.cases import case
-from tests.benchmarks.sweep.measure import cost, measure
+from tests.benchmarks.sweep.measure import cost, measure, time_apart, time_here
 
 GROUPS = {
     "float analyses": analyses.cells,
@@ -51,7 +51,7 @@ def sweep():
             for job, shape, make in cells(size):
                 if is_chosen(group, size, job, shape):
                     try:
-                        t = measure(make())
+                        t = measure(make(), time_here if size == "tiny" else time_apart)
                     except mx.MarkovError as error:
                         row(group, size, job, shape, f"refused: {type(error).__name__}")
                         continue

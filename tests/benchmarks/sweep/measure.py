@@ -69,7 +69,7 @@ def differs(ours, theirs):
     return not np.abs(ours * 1.0 - theirs).max() <= 1e-6 * np.abs(ours).max() + 1e-12
 
 
-def rival_time(work, ours, patience):
+def time_apart(work, ours, patience):
     """The best time in a process of its own, or None if it fails or is wrong in the sixth digit."""
     reading, writing = multiprocessing.Pipe(duplex=False)
 
@@ -98,7 +98,16 @@ def rival_time(work, ours, patience):
     return best
 
 
-def measure(cell):
+def time_here(work, ours, patience):
+    """The same in this process, for work that is sure to end. A fork would restart BLAS's threads, which then spin."""
+    try:
+        *_, (best, result) = runs(work)
+    except Exception:
+        return None
+    return None if result is None or differs(ours, numbers_of(result)) else best
+
+
+def measure(cell, rival_time=time_apart):
     for seconds, result in runs(cell.ours):  # noqa: B007
         pass
     ours, patience = numbers_of(result), 0.6 + 2.2 * seconds
