@@ -5,6 +5,7 @@ A line is printed for each job, shape and size, and then a summary. With words, 
 """
 
 import sys
+import threading
 import warnings
 from collections import defaultdict
 from functools import partial
@@ -78,4 +79,9 @@ def growth():
 
 warnings.simplefilter("ignore")
 packages.compile_loops()
-growth() if "--growth" in sys.argv else sweep()
+if "--growth" in sys.argv:
+    growth()
+else:  # PyDTMC inspects the stack in each call, and the frames of `python -m` would cost it 7 ms every time
+    worker = threading.Thread(target=sweep, daemon=True)
+    worker.start()
+    worker.join()

@@ -99,7 +99,7 @@ def time_apart(work, ours, patience):
 
 
 def time_here(work, ours, patience):
-    """The same in this process, for work that is sure to end. A fork would restart BLAS's threads, which then spin."""
+    """The same in this process, for work that is sure to end."""
     try:
         *_, (best, result) = runs(work)
     except Exception:
