@@ -29,11 +29,13 @@ nav:
   - Topics:
       - Guide: guide.md
       - Samplers: samplers.md
+      - Checks: checks.md
       - Models: models.md
       - Theory: theory.md
       - Further analyses: analyses.md
       - Large chains: large-chains.md
       - Files: formats.md
+      - PRISM and Storm: prism.md
       - Across machines: distributed.md
       - Coming from other tools: coming-from.md
   - Reference: reference.md
