@@ -1,5 +1,7 @@
 """Could this path have come from the chain?"""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,19 +11,24 @@ from markovexact.analysis.arguments import Function, function, name_of, require_
 from markovexact.analysis.derived import in_floats
 from markovexact.arithmetic import field_named
 from markovexact.arithmetic.rates import Sparse
-from markovexact.arrays import Array, Floats
+from markovexact.arrays import Floats
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError
+from markovexact.limits import require_memory
 from markovexact.results import Verdict
+from markovexact.simulation.clock import Waits, exact_waits, logged_waits
 from markovexact.simulation.evidence import require_level
+from markovexact.simulation.labels import label_of
 from markovexact.simulation.observed import StrayError, blocks, positions_along
 from markovexact.simulation.path import Path
 from markovexact.simulation.path_tests import PathTests
 from markovexact.simulation.tally import Counts, Jump, Tally
+from markovexact.simulation.wait_tests import WaitTests
 from markovexact.states import States
 from markovexact.text import listing, quote
 
-_MOST_OBSERVABLES = 4
+MOST_OBSERVABLES = 4
+_BYTES_PER_WAIT = 160
 
 
 def check_path(
@@ -30,10 +37,34 @@ def check_path(
     """Test a path from another simulator: a list, an array with a row for each state, or any iterator of states.
 
     An impossible step fails at once, with its position. Otherwise the counts of steps are tested, one by one and
-    together, and so is the average of `f`, or of the chain's observables. A right simulator fails with probability at
-    most `level`, from any start and at any length. In continuous time, `times` gives the moment at which each state
-    was entered; without them only the jumps are tested.
+    together, and so is the average of `f`. With times, so is the law of the waits, and their independence from the
+    jumps and from each other. A right simulator fails with probability at most `level`, from any start, at any length,
+    and however its times were rounded.
 
+    Parameters
+    ----------
+    path
+        The states in order.
+    f
+        A function of the state whose average is tested. The default is the chain's first four observables.
+    level
+        The false-alarm rate.
+    times
+        In continuous time, the moment at which each state was entered. The last state may be given once more, with
+        the moment at which the run ended. Without times, only the jumps are tested.
+
+    Returns
+    -------
+    Verdict
+        It is truthy if the path passed.
+
+    Raises
+    ------
+    InvalidChainError
+        If the path is empty or does not begin with a state, or the times do not ascend with one for each state.
+
+    Examples
+    --------
     >>> chain = mx.models.reset_walk(0.5, 5)
     >>> chain.check_path(chain.simulate(10_000, seed=1)).passed
     True
@@ -46,29 +77,38 @@ def check_path(
     functions = _functions(chain, f)
     kernel = chain.kernel
     steps = kernel.rates if kernel.is_continuous else kernel.matrix()  # exact, so that no rare step counts as 0
-    times, end = (path.times, path.duration) if isinstance(path, Path) and times is None else (times, None)
+    own_times = isinstance(path, Path) and times is None and path.times is not None
+    if (own_times or times is not None) and not kernel.is_continuous:
+        raise InvalidChainError("The path has times, but the chain runs in discrete time. Give only its states.")
+    clock = exact_waits(np.append(path.times, path.duration)) if own_times else None
     if times is not None:
-        if not kernel.is_continuous:
-            raise InvalidChainError("The path has times, but the chain runs in discrete time. Give only its states.")
-        path = path if isinstance(path, Path | np.ndarray) else list(path)
+        path = [label_of(state) for state in path] if isinstance(path, Iterator) else path
+        with suppress(StrayError):  # counting reports it, or an impossible step before it
+            path, clock = _timed(chain.states, path, times)
     tally = Tally(steps)
     if (failure := _count(chain.states, tally, path)) is not None:
         return failure
     floats = in_floats(chain)
     steps = Sparse(steps.indptr, steps.indices, chain.field.floats(steps.weights))
-    if times is not None:
-        counts = Counts(steps, tally.counts, _stays(chain.states, path, times, end), timed=True)
-    else:
-        if kernel.is_continuous:
-            steps = Sparse(steps.indptr, steps.indices, steps.weights / steps.per_entry(steps.row_sums(steps.weights)))
-        counts = Counts(steps, tally.counts, tally.departures.astype(float), timed=False)
-    return PathTests(floats, tally, counts, functions).verdict(level)
+    views = [Counts(_chances(steps) if kernel.is_continuous else steps, tally.counts, tally.departures.astype(float))]
+    if clock is None:
+        return PathTests(floats, tally, views, functions).verdict(level)
+    visited = positions_along(chain.states, path)
+    require_memory(_BYTES_PER_WAIT * len(visited), f"Testing {len(visited):,} waits", "Use a part of the path.")
+    stays = visited[: len(clock.logged)]
+    exposure, slack = (np.bincount(stays, part, chain.n_states).astype(float) for part in (clock.logged, clock.error))
+    views.append(Counts(steps, tally.counts, exposure, slack))
+    return PathTests(floats, tally, views, functions, WaitTests(chain.states, steps, visited, clock)).verdict(level)
+
+
+def _chances(rates: Sparse) -> Sparse:
+    return Sparse(rates.indptr, rates.indices, rates.weights / rates.per_entry(rates.row_sums(rates.weights)))
 
 
 def _functions(chain: Core, f: Function | None) -> dict[str, Floats]:
     if f is not None:
         return {name_of(f): chain.field.floats(function(chain, f))}
-    named = list(chain.named_functions.items())[:_MOST_OBSERVABLES]
+    named = list(chain.named_functions.items())[:MOST_OBSERVABLES]
     return {name_of(name): field_named("float").array(values) for name, values in named}
 
 
@@ -100,11 +140,13 @@ def _impossible(states: States, steps: Sparse, jump: Jump) -> Verdict:
     return Verdict(False, summary, 0.0, notes=(note,), details={"position": at, "step": (x, y)})
 
 
-def _stays(states: States, path: Any, times: Any, end: float | None) -> Array:
-    """The time spent in each state."""
-    visited, entered = positions_along(states, path), field_named("float").array(times)
+def _timed(states: States, path: Any, times: Any) -> tuple[Path, Waits]:
+    """The path, and the wait in each state that it leaves. A last state that is given twice has a wait too."""
+    visited = positions_along(states, path)
+    entered = field_named("float").array(list(times) if isinstance(times, Iterator) else np.atleast_1d(times))
     if entered.shape != visited.shape or np.any(np.diff(entered) < 0):
         raise InvalidChainError(
             f"times must ascend, with one for each of the path's {len(visited):,} states: the moment of entering it."
         )
-    return np.bincount(visited, np.diff(entered, append=entered[-1] if end is None else end), len(states))
+    marks_the_end = len(visited) > 1 and visited[-1] == visited[-2]
+    return Path(states, visited[:-1] if marks_the_end else visited), logged_waits(entered)

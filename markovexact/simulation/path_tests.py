@@ -4,7 +4,7 @@ Which tests there are depends on the chain alone. The path only chooses among th
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +18,7 @@ from markovexact.errors import AccuracyError, TooLargeError
 from markovexact.results import Comparison, Verdict
 from markovexact.simulation.evidence import tilted_p_value
 from markovexact.simulation.tally import Counts, Finding, Tally
+from markovexact.simulation.wait_tests import WaitTests
 from markovexact.states import States
 from markovexact.text import quote
 
@@ -29,8 +30,18 @@ _QUICK_SECONDS = 0.1
 
 
 class PathTests:
-    def __init__(self, chain: Core, tally: Tally, counts: Counts, functions: Mapping[str, Floats]) -> None:
-        self.chain, self.tally, self.counts, self.functions = chain, tally, counts, functions
+    """`views` holds the counts of steps against visits and then, for a timed path, against the time in each state.
+
+    Times tell more than visits do, but only visits are safe from a coarse clock, so steps are tested against both.
+    """
+
+    def __init__(
+        self, chain: Core, tally: Tally, views: Sequence[Counts], functions: Mapping[str, Floats],
+        waits: WaitTests | None = None,
+    ) -> None:  # fmt: skip
+        counts = views[-1]
+        self.chain, self.tally, self.functions, self.waits = chain, tally, functions, waits
+        self.views, self.counts = [view for view in views if view.steps.nnz], counts
         #: Whether the path shows how long it spends in each state.
         self.whole = counts.timed or not chain.kernel.is_continuous
         self.time_in = counts.exposure + (not counts.timed) * (np.arange(chain.n_states) == tally.last)
@@ -43,31 +54,45 @@ class PathTests:
 
     def verdict(self, level: float) -> Verdict:
         lines: list[Any] = []
-        if self.counts.steps.nnz and self.length:
-            lines = [self._worst_step(), self._worst_kind(), Comparison("χ² of all steps", *self.counts.all_rows())]
-            lines += [self._average(name, values) for name, values in self.functions.items() if self.whole]
-        # The averages share one part of the level.
-        p_value = min(1.0, min(len(lines), 4) * min(line.p_value for line in lines)) if lines else 1.0
+        if self.views:
+            lines += [self._worst_step(), self._worst_kind(), Comparison("χ² of all steps", *self.counts.all_rows())]
+            if self.whole and self.length:
+                lines += [self._average(name, values) for name, values in self.functions.items()]
+        if self.waits is not None:
+            lines += self.waits.lines()
+        # The averages share one part of the level, and so do the waits.
+        parts = 3 + (self.whole and bool(self.functions)) + self.counts.timed
+        p_value = min(1.0, parts * min((line.p_value for line in lines), default=1.0))
         doubts = [*self._thin_coverage(), *self.doubts] if p_value >= level else []
         notes = [f"The path is too short to tell: {doubt}." for doubt in doubts]
         notes += ["The path has no times, so only its jumps were tested."] * (not self.whole)
+        notes += self.waits.notes() if self.waits is not None else []
         summary = f"a path of {self.tally.length:,} states, against the chain's exact transitions"
         details = {"n": self.tally.length, "level": level, "too_short": bool(doubts)}
         return Verdict(p_value >= level, summary, p_value, tuple(lines), tuple(notes), details)
 
     def _worst_step(self) -> Comparison:
-        worst, finding = self.counts.each_step()
-        x, y = self.chain.states.take(np.array([self.counts.sources[worst], self.counts.targets[worst]]))
-        return _line(f"steps from {quote(x)} to {quote(y)}", finding, self.tally.steps.nnz)
+        found = [(counts, *counts.each_step()) for counts in reversed(self.views)]
+        counts, worst, finding = max(found, key=lambda triple: triple[2].log_evidence)
+        x, y = self.chain.states.take(np.array([counts.sources[worst], counts.targets[worst]]))
+        return self._line(f"steps from {quote(x)} to {quote(y)}", finding, self.tally.steps.nnz)
 
     def _worst_kind(self) -> Comparison:
         """Steps of one kind, pooled over all states, show an error that is too small to see in any one row."""
-        found = [(kind, self.counts.total(marks.astype(float))) for kind, marks in self._kinds()]
+        found = [
+            (kind, counts.total(marks.astype(float)))
+            for counts in reversed(self.views)
+            for kind, marks in self._kinds(counts)
+        ]
         kind, finding = max(found, key=lambda pair: pair[1].log_evidence)
-        return _line(f"steps that {kind}", finding, 3 + 2 * len(self.functions) + _width(self.chain.states))
+        return self._line(f"steps that {kind}", finding, 3 + 2 * len(self.functions) + _width(self.chain.states))
 
-    def _kinds(self) -> Iterator[tuple[str, Array]]:
-        states, x, y = self.chain.states, self.counts.sources, self.counts.targets
+    def _line(self, quantity: str, finding: Finding, tests: int) -> Comparison:
+        p_value = tilted_p_value(finding.log_evidence, tests * (2 if self.counts.timed else 1))
+        return Comparison(quantity, float(finding.expected), int(finding.observed), p_value)
+
+    def _kinds(self, counts: Counts) -> Iterator[tuple[str, Array]]:
+        states, x, y = self.chain.states, counts.sources, counts.targets
         yield "move", x != y
         for name, values in self.functions.items():
             rises = values[y] - values[x]
@@ -127,11 +152,6 @@ class PathTests:
             yield f"only about {surprises:.0f} of its steps were left to chance, so even large errors could pass"
         if self.law is not None and (unseen := self.law @ (self.time_in == 0)) > _MUCH_UNSEEN:
             yield f"it never visits states that hold {unseen:.0%} of π, so their steps are untested"
-
-
-def _line(quantity: str, finding: Finding, tests: int) -> Comparison:
-    p_value = tilted_p_value(finding.log_evidence, tests)
-    return Comparison(quantity, float(finding.expected), int(finding.observed), p_value)
 
 
 def _width(states: States) -> int:

@@ -52,12 +52,16 @@ class Tally:
 
 
 class Counts:
-    """The rows that a path has tried, with the `exposure` of each: its visits or, if `timed`, the time spent there."""
+    """The rows that a path has tried, with the `exposure` of each: its visits or, for a timed path, the time there.
 
-    def __init__(self, steps: Sparse, counts: Indices, exposure: Floats, timed: bool) -> None:
-        tried = steps.per_entry(exposure > 0) | (counts > 0)
+    A timed path has a `slack`: how far rounding may have moved each exposure. The tests assume the worst of it.
+    """
+
+    def __init__(self, steps: Sparse, counts: Indices, exposure: Floats, slack: Floats | None = None) -> None:
+        self.exposure, self.timed = exposure, slack is not None
+        self.slack = np.zeros_like(exposure) if slack is None else slack
+        tried = steps.per_entry(exposure + self.slack > 0) | (counts > 0)
         self.steps, self.counts = steps.where(tried), counts[tried]
-        self.exposure, self.timed = exposure, timed
         self.sources, self.targets = self.steps.sources, self.steps.indices
         self.expected = exposure[self.sources] * self.steps.weights
 
@@ -69,7 +73,8 @@ class Counts:
         """The step whose own count is least plausible."""
         exposure, weights = self.exposure[self.sources], self.steps.weights
         tilts = self._tilts(self.counts, self.expected, exposure)
-        evidence = tilts * self.counts - exposure * self._cumulant(weights * np.expm1(tilts))
+        cumulants = self._cumulant(weights * np.expm1(tilts))
+        evidence = tilts * self.counts - exposure * cumulants - self.slack[self.sources] * np.abs(cumulants)
         worst = int(np.argmax(evidence))
         return worst, Finding(self.expected[worst], self.counts[worst], evidence[worst])
 
@@ -91,7 +96,7 @@ class Counts:
         for tilt in tilts_from(gap / spread) if gap * gap > 4 * spread > 0 else ():
             with np.errstate(over="ignore", invalid="ignore"):
                 cumulants = self._cumulant(steps.row_sums(weights * np.expm1(tilt * centred)))
-                evidence = tilt * seen - float(self.exposure @ cumulants)
+                evidence = tilt * seen - float(self.exposure @ cumulants + self.slack @ np.abs(cumulants))
             if best > max(evidence, 0):
                 break
             best = max(best, evidence)

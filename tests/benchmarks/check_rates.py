@@ -1,6 +1,6 @@
-"""Measure the false alarms and the power of the statistical checks, and print the tables of docs/samplers.md.
+"""Measure the false alarms and the power of the statistical checks, and print the tables of docs/checks.md.
 
-Run `python -m tests.benchmarks.check_rates [alarms|power] [trials]`. Every trial is seeded.
+Run `python -m tests.benchmarks.check_rates [alarms|power|wait_alarms|wait_power] [trials]`. Every trial is seeded.
 """
 
 import sys
@@ -8,6 +8,7 @@ import sys
 import numpy as np
 
 import markovexact as mx
+from tests.simulation import gillespie
 
 LEVEL = 0.001
 LOOSE_LEVEL = 0.05  # at which a few hundred trials can show an excess
@@ -81,7 +82,32 @@ def power(trials):
             print(f"| {name} | {n:,} | {rates} |", flush=True)
 
 
+def wait_alarms(trials):
+    cases = [
+        ("3 states", gillespie.THREE, 5, "not rounded"),
+        ("3 states", gillespie.THREE, 1000, "not rounded"),
+        ("3 states", gillespie.THREE, 1000, "2 decimals"),
+        ("3 states", gillespie.THREE, 1000, "whole units, rounded down"),
+        ("rates from 0.01 to 500", gillespie.STIFF, 1000, "3 significant digits"),
+        ("each state seen once", gillespie.POISSON, 1000, "sixtieths, then 3 decimals"),
+    ]
+    for name, chain, n, rounding in cases:
+        runs = (gillespie.run(chain, n, gillespie.exponential, seed) for seed in range(trials))
+        found = [chain.check_path(path, times=gillespie.ROUNDINGS[rounding](times)).p_value for path, times in runs]
+        rates = " | ".join(f"{np.mean(np.less(found, level)):.1%}" for level in (LEVEL, LOOSE_LEVEL))
+        print(f"| {name} | {n:,} | {rounding} | {rates} |", flush=True)
+
+
+def wait_power(trials):
+    for name, (chain, law) in gillespie.WRONG_WAITS.items():
+        rates = []
+        for n, decimals in (100, 15), (300, 15), (1000, 15), (1000, 2):
+            runs = (gillespie.run(chain, n, law, seed) for seed in range(trials))
+            rates.append(np.mean([not chain.check_path(path, times=times.round(decimals)) for path, times in runs]))
+        print(f"| {name} | {' | '.join(f'{rate:.0%}' for rate in rates)} |", flush=True)
+
+
 if __name__ == "__main__":
-    for table, default in ((alarms, 1000), (power, 200)):
+    for table, default in ((alarms, 1000), (power, 200), (wait_alarms, 400), (wait_power, 100)):
         if sys.argv[1:2] in ([], [table.__name__]):
             table(int(sys.argv[2]) if len(sys.argv) > 2 else default)

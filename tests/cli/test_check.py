@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import markovexact as mx
+from tests.simulation.gillespie import THREE, WRONG_WAITS, exponential, run
 
 MODEL = "check", "hard-core", "rows=2", "cols=2"
 
@@ -35,3 +36,37 @@ def test_bad_files(cli, tmp_path, content, message):
     (tmp_path / "path.txt").write_bytes(content)
     status, out, error = cli(*MODEL, tmp_path / "path.txt")
     assert (status, out) == (2, "") and message in error
+
+
+@pytest.fixture
+def rates(tmp_path):
+    mx.write(THREE, tmp_path / "rates.json")
+    return tmp_path / "rates.json"
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("", "{t},{x}"), ("", "{x}\t{t:.3f}"), ("", "{t:e} {x:e}"), ("Time;State\n", "{t:g};{x}"),
+        ('"state","t"\n', '"{x}",{t}'), ("# time x\n\n", "{t}  {x}"),
+    ],
+)  # fmt: skip
+def test_times_beside_the_states_are_tested(cli, tmp_path, rates, header, line):
+    for law, status in (exponential, 0), (WRONG_WAITS["uniform"][1], 1):
+        rows = zip(*run(THREE, 1200, law, seed=1), strict=True)
+        (tmp_path / "log.txt").write_text(header + "\n".join(line.format(x=x, t=t) for x, t in rows))
+        found, out, _ = cli("check", rates, tmp_path / "log.txt")
+        assert found == status and "1,201 states" in out and "times their mean" in out
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "words"),
+    [
+        ("0\n1\n2\n", 0, "has no times"), ("0,0\n1,1\n2,2\n", 2, "first number or the last"),
+        ("t,x\n0,0\n2,1\n1,2\n", 2, "Line 4"), ("t,x\n0,0\n1,1\n2,1\n3,0\n", 1, "line 4"), ("t,x\n", 2, "empty"),
+    ],
+)  # fmt: skip
+def test_odd_logs(cli, tmp_path, rates, content, status, words):
+    (tmp_path / "log.txt").write_text(content)
+    found, *printed = cli("check", rates, tmp_path / "log.txt")
+    assert found == status and words in "".join(printed)
