@@ -1,11 +1,13 @@
 """State labels, and the way from a label to its position."""
 
-from abc import abstractmethod
+import copy
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,12 +18,33 @@ from markovexact.text import listing, quote
 _BATCH = 65_536
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Orbits(ABC):
+    """The states of a whole chain, grouped by a symmetry. One represents each orbit, and the others are its twins."""
+
+    #: Whether the whole chain is known to be irreducible, aperiodic and reversible, if its orbits all communicate.
+    reversibly_ergodic: bool = False
+    #: If not every twin is known, the note that says so.
+    assumed: str = ""
+
+    @abstractmethod
+    def representative(self, state: Any) -> Any:
+        """The representative of a twin. Anything else is returned as it is."""
+
+    @abstractmethod
+    def twins(self, representatives: Sequence[Any]) -> tuple[Indices, list[Any]]:
+        """For all twins of these representatives: which of them each belongs to, and its label."""
+
+    @abstractmethod
+    def agrees_with(self, other: "Orbits") -> bool:
+        """Whether both group the states alike, given that they have the same representatives."""
+
+
 class States(Sequence[Any]):
     """The labels of a chain's states, in order. It equals any sequence of the same labels."""
 
-    #: None, unless each label stands for a whole orbit of a symmetry. Then it holds, for some positions, another state
-    #: of that orbit.
-    twins: Mapping[int, Any] | None = None
+    #: None, unless each label stands for a whole orbit of a symmetry.
+    orbits: Orbits | None = None
 
     @abstractmethod
     def find(self, state: Any) -> int | None:
@@ -33,9 +56,27 @@ class States(Sequence[Any]):
 
     def index(self, state: Any) -> int:  # type: ignore[override]
         position = self.find(state)
-        if position is None:
-            raise UnknownStateError(f"{quote(state)} is not a state. Use one of {listing(self, len(self))}.")
-        return position
+        if position is not None:
+            return position
+        if self.orbits is not None and (representative := self.orbits.representative(state)) in self:
+            raise UnknownStateError(
+                f"This chain holds {quote(state)} only as part of the orbit of {quote(representative)}. Use that label."
+            )
+        raise UnknownStateError(f"{quote(state)} is not a state. Use one of {listing(self, len(self))}.")
+
+    def for_other_moves(self) -> Self:
+        """The same labels and orbits, for a chain that moves differently, so that nothing is known of its whole."""
+        if self.orbits is None:
+            return self
+        states = copy.copy(self)
+        states.orbits = replace(self.orbits, reversibly_ergodic=False)
+        return states
+
+    def among(self, positions: Indices) -> "States":
+        """Some of the labels, for a chain on those alone. They still stand for their orbits."""
+        states = ListedStates(self.take(positions))
+        states.orbits = self.orbits
+        return states.for_other_moves()
 
     def positions(self, states: Iterable[Any]) -> Indices:
         """The positions of these labels."""
@@ -71,10 +112,9 @@ class ListedStates(States):
         try:
             distinct = len(self._positions)
         except TypeError:
-            culprit = next((x for x in self._labels if not isinstance(x, Hashable)), self._labels[0])
-            raise InvalidChainError(
-                f"The label {quote(culprit)} is not hashable. Use a number, a string or a tuple of those."
-            ) from None
+            for label in self._labels:
+                require_hashable(label)
+            raise
         if distinct < len(self):
             label, times = Counter(self._labels).most_common(1)[0]
             raise InvalidChainError(
@@ -169,6 +209,17 @@ class BitStates(States):
         return list(map(tuple, np.where(bits == 1, self.values[1], self.values[0]).tolist()))
 
 
+def require_hashable(label: Any) -> Any:
+    """The label, if it can be a state. Raises `InvalidChainError` otherwise."""
+    try:
+        hash(label)
+    except TypeError:
+        raise InvalidChainError(
+            f"The label {quote(label)} is not hashable. Use a number, a string or a tuple of those."
+        ) from None
+    return label
+
+
 def as_states(labels: Iterable[Any] | None, count: int) -> States:
     """The labels that a user gave for `count` states, or 0 … count − 1."""
     if labels is None:
@@ -178,7 +229,7 @@ def as_states(labels: Iterable[Any] | None, count: int) -> States:
     if isinstance(labels, np.ndarray):
         labels = map(tuple, labels.tolist()) if labels.ndim == 2 else labels.tolist()
     if isinstance(labels, States):
-        states = labels
+        states = labels.for_other_moves()
     else:
         states = RangeStates(labels) if isinstance(labels, range) else ListedStates(labels)
     if len(states) != count:

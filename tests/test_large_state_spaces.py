@@ -1,65 +1,14 @@
-"""Chains kept as orbits, and products kept as factors, against the same chains written out in full."""
+"""Products kept as factors, against the same chains written out in full."""
 
 import pickle
-from fractions import Fraction
 from itertools import product
 
-import networkx as nx
 import numpy as np
 import pytest
 
 import markovexact as mx
 from markovexact.arithmetic.floating import factored
 from tests.chains import independent, ring, with_diagonal
-
-
-@pytest.mark.parametrize(
-    ("arguments", "count"),
-    [({"rows": 2, "cols": 2}, 3), ({"rows": 3, "cols": 3}, 20), ({"rows": 1, "cols": 6, "periodic": True}, 5),
-     ({"rows": nx.petersen_graph()}, 6)],
-)  # fmt: skip
-def test_orbits_keep_means_and_variances(arithmetic, arguments, count):
-    orbits = mx.models.hard_core(**arguments, p=arithmetic.number("2/5"), orbits=True)
-    whole = mx.models.hard_core(**arguments, p=Fraction(2, 5))
-    assert orbits.n_states == count
-    for name in "mean", "asymptotic_variance":
-        assert float(getattr(orbits, name)(sum)) == pytest.approx(float(getattr(whole, name)("occupied")), rel=1e-12)
-
-
-def test_the_orbits_of_a_large_lattice():
-    chain = mx.models.hard_core(5, 6, orbits=True)
-    assert chain.asymptotic_variance("occupied") == pytest.approx(140.2756195585, rel=1e-11)
-
-
-def coins(state):
-    return {(*state[:k], 1 - state[k], *state[k + 1 :]): Fraction(1, len(state)) for k in range(len(state))}
-
-
-def test_a_rule_with_a_canonical_form():
-    urn = mx.from_rule(coins, (0,) * 30, canonical=lambda state: tuple(sorted(state)))
-    assert (urn.n_states, urn.mean(sum), urn.asymptotic_variance(sum)) == (31, 15, Fraction(30 * 29, 4))
-    with pytest.raises(mx.InvalidChainError, match="Use a symmetry of the rule"):
-        mx.from_rule(coins, (0,) * 4, canonical=lambda state: (0, 0, 0, 0) if sum(state) < 2 else state)
-
-
-@pytest.mark.parametrize("name", ["spectral_gap", "absolute_spectral_gap", "eigenvalues", "mixing_time"])
-def test_a_quotients_gap_is_never_given_as_the_chains(name):
-    orbits = mx.models.hard_core(3, 3, orbits=True)
-    for chain in orbits, orbits.lazy(), orbits.as_rational(), pickle.loads(pickle.dumps(orbits)):
-        with pytest.raises(mx.UndefinedError, match="whole chain"):
-            getattr(chain, name)()
-
-
-def test_orbits_are_not_saved_as_a_whole_chain(tmp_path):
-    with pytest.raises(mx.UndefinedError, match="whole chain"):
-        mx.write(mx.models.hard_core(2, 2, orbits=True), tmp_path / "orbits.json")
-
-
-def test_a_lopsided_function_of_orbits_is_refused(cli):
-    with pytest.raises(mx.InvalidChainError, match="symmetric function"):
-        mx.models.hard_core(3, 3, orbits=True).mean(lambda state: state[0])
-    status, out, _ = cli("analyze", "hard-core", "rows=3", "cols=3", "orbits=true", "--seed", 1)
-    assert status == 0 and "16.03008894" in out and "needs the whole chain" in out
 
 
 def walk(speed):

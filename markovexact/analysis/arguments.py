@@ -1,12 +1,12 @@
 """Turn what users pass as a function, a set of states, a start or a length into arrays and numbers."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from markovexact.analysis.symmetric import listed_positions, require_symmetric
 from markovexact.arrays import Array, Mask
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError, ReducibleChainError, UndefinedError
@@ -74,24 +74,24 @@ def raw_values(chain: Core, f: Function, role: str = "f", missing: Any = None) -
 
 def _evaluate(chain: Core, f: Callable[[Any], Any], role: str) -> list[Any]:
     values = list(map(f, chain.states))
-    for position, twin in (chain.states.twins or {}).items():
-        ours, theirs = values[position], f(twin)
-        if ours != theirs and not (
-            isinstance(ours, float) and math.isclose(ours, theirs, rel_tol=1e-12, abs_tol=1e-14)
-        ):
-            raise InvalidChainError(
-                f"{role} tells {quote(chain.states[position])} from {quote(twin)}, but this chain holds them as one "
-                "orbit. Use a symmetric function, or build the whole chain."
-            )
+    if chain.states.orbits is not None:
+        require_symmetric(chain.states, f, values, role)
     return values
 
 
-def require_whole(chain: Core, question: str) -> None:
-    """Raise `UndefinedError` if the chain holds only orbits, whose answer would not be the whole chain's."""
-    if chain.states.twins is not None:
+def require_callable(**functions: Any) -> None:
+    """Raise `InvalidChainError` unless each of these named arguments is a function."""
+    for role, given in functions.items():
+        if not callable(given):
+            raise InvalidChainError(f"{role} is {quote(given)}. Give a function of the state.")
+
+
+def require_whole(chain: Core, question: str, remedy: str = "") -> None:
+    """Raise `UndefinedError` if the chain holds only orbits, whose answer need not be the whole chain's."""
+    if chain.states.orbits is not None:
         raise UndefinedError(
             f"{question} needs the whole chain, but this one holds only the orbits of a symmetry, for which the "
-            "answer is another. Build it without the symmetry."
+            f"answer can be another. {remedy + ', or build' if remedy else 'Build'} it without the symmetry."
         )
 
 
@@ -113,18 +113,23 @@ def _observable(chain: Core, name: str) -> Array:
 
 
 def _from_mapping(chain: Core, mapping: Any, role: str, missing: Any) -> list[Any]:
+    def value_at(state: Any) -> Any:
+        try:
+            return mapping[state]  # a defaultdict or a Counter has a value for every state
+        except KeyError:
+            raise InvalidChainError(
+                f"{role} has no value for state {quote(state)}. Give one for every state."
+            ) from None
+
+    orbits = chain.states.orbits
+    if orbits is not None and missing is None and (len(mapping) > chain.n_states or hasattr(mapping, "__missing__")):
+        chain.states.positions(orbits.representative(state) for state, _ in mapping.items())  # which names a stray
+        return _evaluate(chain, value_at, role)  # it has values for twins too, and they must agree
     values = [missing] * chain.n_states
     for state, value in mapping.items():
         values[chain.index(state)] = value
     if missing is None and len(mapping) < chain.n_states:
-        for position, state in enumerate(chain.states):
-            if values[position] is None:
-                try:
-                    values[position] = mapping[state]  # a defaultdict or a Counter has a value for every state
-                except KeyError:
-                    raise InvalidChainError(
-                        f"{role} has no value for state {quote(state)}. Give one for every state."
-                    ) from None
+        return [value_at(state) if value is None else value for state, value in zip(chain.states, values, strict=True)]
     return values
 
 
@@ -132,7 +137,7 @@ def subset(chain: Core, states: StateSet) -> Mask:
     """Which states are in the set. Something that is itself a label means that one state."""
     mask = np.zeros(chain.n_states, bool)
     if states in chain.states:
-        mask[chain.index(states)] = True
+        mask[listed_positions(chain.states, [states])] = True
     elif callable(states):
         mask[:] = _evaluate(chain, lambda state: bool(states(state)), "The set")
     elif isinstance(states, str) and states in chain.named_functions:
@@ -144,7 +149,7 @@ def subset(chain: Core, states: StateSet) -> Mask:
         if len(labels) == chain.n_states and _are_flags(labels) and not _are_flags(chain.states[:1]):
             mask[:] = labels  # True and False would otherwise pass for the labels 1 and 0
         else:
-            mask[chain.states.positions(labels)] = True
+            mask[listed_positions(chain.states, labels)] = True
     return mask
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from markovexact.analysis.arguments import require_whole
 from markovexact.core import Core
 from markovexact.results import Explanation
 
@@ -14,6 +15,7 @@ def probability(chain: Core, x: Any, y: Any) -> Any:
     >>> mx.models.reset_walk(0.25, 3).probability(1, 2)
     0.25
     """
+    require_whole(chain, "probability", "Use distribution(1, x) for the steps into each orbit")
     return _entry(chain, x, y)
 
 
@@ -23,6 +25,7 @@ def rate(chain: Core, x: Any, y: Any) -> Any:
     >>> mx.ContinuousChain([[0, 2.0], [3.0, 0]]).rate(1, 1)
     -3.0
     """
+    require_whole(chain, "rate")
     return _entry(chain, x, y)
 
 
@@ -44,19 +47,41 @@ def to_scipy(chain: Core) -> Any:
     return chain.kernel.in_floats().matrix().scipy
 
 
+def require_known_structure(chain: Core, question: str) -> None:
+    """Raise `UndefinedError` on a chain of orbits, unless its model vouches for the structure of the whole chain.
+
+    Orbits can hide closed classes, a period and a current: those of a walk that drifts round a ring show none.
+    """
+    if not _is_vouched_for(chain):
+        require_whole(chain, question)
+
+
+def _is_vouched_for(chain: Core) -> bool:
+    orbits = chain.states.orbits
+    return orbits is not None and orbits.reversibly_ergodic and chain.structure.n_classes == 1
+
+
+def _of_whole(chain: Core, name: str, holds: bool) -> bool:
+    """A property that passes from a chain to its orbits. If they lack it, so does the whole chain."""
+    if holds:
+        require_known_structure(chain, name)
+    return holds
+
+
 def is_irreducible(chain: Core) -> bool:
     """Whether every state can reach every other."""
-    return chain.structure.n_classes == 1
+    return _of_whole(chain, "is_irreducible", chain.structure.n_classes == 1)
 
 
 def period(chain: Core) -> int:
     """The least common multiple of the periods of the closed classes."""
+    require_known_structure(chain, "period")
     return chain.structure.period
 
 
 def is_aperiodic(chain: Core) -> bool:
     """Whether every closed class has period 1."""
-    return chain.structure.period == 1
+    return _of_whole(chain, "is_aperiodic", chain.structure.period == 1)
 
 
 def is_reversible(chain: Core) -> bool:
@@ -64,16 +89,22 @@ def is_reversible(chain: Core) -> bool:
 
     Floats may miss it by rounding: a relative 1e-12 around a cycle.
     """
-    return all(len(members) <= 2 or chain.kernel.is_balanced(members) for members in chain.structure.closed_classes)
+    if _is_vouched_for(chain):
+        return True
+    closed = chain.structure.closed_classes
+    balanced = all(len(members) <= 2 or chain.kernel.is_balanced(members) for members in closed)
+    return _of_whole(chain, "is_reversible", balanced)
 
 
 def communicating_classes(chain: Core) -> list[list[Any]]:
     """The sets of states that can all reach each other, in the order of their first states."""
+    require_known_structure(chain, "communicating_classes")
     return [chain.states.take(members) for members in chain.structure.classes]
 
 
 def recurrent_classes(chain: Core) -> list[list[Any]]:
     """The closed communicating classes, in the order of their first states."""
+    require_known_structure(chain, "recurrent_classes")
     return [chain.states.take(members) for members in chain.structure.closed_classes]
 
 
@@ -84,7 +115,10 @@ def transient_states(chain: Core) -> list[Any]:
 
 def absorbing_states(chain: Core) -> list[Any]:
     """The states that the chain never leaves."""
-    return [chain.states[members[0]] for members in chain.structure.closed_classes if len(members) == 1]
+    absorbing = [chain.states[members[0]] for members in chain.structure.closed_classes if len(members) == 1]
+    if absorbing:  # an orbit that is never left may have moves within it
+        require_whole(chain, "absorbing_states")
+    return absorbing
 
 
 def explain(chain: Core) -> Explanation:
@@ -95,6 +129,9 @@ def explain(chain: Core) -> Explanation:
     >>> chain.explain()["stationary_distribution"].method
     'dense subtraction-free elimination'
     """
-    orbits = ["Each state stands for its whole orbit, and π is the orbit's probability."]
-    notes = [*chain.notes, *orbits * (chain.states.twins is not None)]
+    notes, orbits = list(chain.notes), chain.states.orbits
+    if orbits is not None:
+        notes.append(
+            f"Each state stands for its whole orbit, and π is the orbit's probability. {orbits.assumed}".strip()
+        )
     return Explanation(dict(chain.routes), [*notes, *chain.kernel.notes(chain.states)])

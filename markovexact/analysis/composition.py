@@ -15,7 +15,7 @@ from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Indices
 from markovexact.core import Core
-from markovexact.errors import InvalidChainError
+from markovexact.errors import InvalidChainError, UndefinedError
 from markovexact.text import in_brief, quote
 
 _MOST_FACTORS = 10_000
@@ -31,6 +31,7 @@ def then(chain: Chain, other: Any) -> Chain:
     """
     if not isinstance(other, type(chain)):
         return NotImplemented
+    _require_same_orbits([chain, other])
     field = common_field([chain, other])
     alike = chain.field is other.field and chain.states == other.states
     steps = [c.kernel if alike else kernel_from(field, aligned(c, chain, field)) for c in (chain, other)]
@@ -67,6 +68,7 @@ def mixture(chains: Iterable[Chain], weights: Iterable[Any] | None = None) -> Ch
         raise InvalidChainError(f"chains is {quote(chains)}. Give a list of at least one chain.")
     if len({part.kernel.is_continuous for part in parts}) > 1:
         raise InvalidChainError("Some chains run in discrete time and some in continuous time. Use uniformized().")
+    _require_same_orbits(parts)
     if weights is None:
         weights = [Fraction(1, len(parts))] * len(parts)
     given = list(weights) if isinstance(weights, Iterable) else [weights]
@@ -98,6 +100,16 @@ def lazy(chain: Chain, stay: Any = Fraction(1, 2)) -> Chain:
     step = aligned(chain, chain, field)
     moves, holding = step.like(step.stored * shares[1]).split_diagonal(field.zero)
     return _combined([chain], field.kernel(moves, holding + share))
+
+
+def _require_same_orbits(parts: Sequence[Core]) -> None:
+    first, *others = (part.states.orbits for part in parts)
+    for other in others:
+        if other is not first and (first is None or other is None or not first.agrees_with(other)):
+            raise UndefinedError(
+                "These chains do not hold the orbits of one symmetry, so their steps cannot be combined. "
+                "Build them all with the same symmetry, or all as whole chains."
+            )
 
 
 def common_field(chains: Sequence[Core], *others: Field) -> Field:
@@ -145,4 +157,5 @@ def _combined(parts: Sequence[Chain], kernel: Kernel) -> Chain:
         if names := [name for name in part.named_functions if name not in observables]:
             order = positions_in(first, part)
             observables |= {name: part.named_functions[name][order] for name in names}
-    return first.from_kernel(kernel, first.states, observables)
+    states = first.states if len(parts) == 1 else first.states.for_other_moves()
+    return first.from_kernel(kernel, states, observables)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.analysis.arguments import require_one_law
+from markovexact.analysis.classes import require_known_structure
 from markovexact.core import Core
 from markovexact.structure import levels
 
@@ -15,6 +16,7 @@ def cyclic_classes(chain: Core) -> list[list[Any]]:
     >>> mx.MarkovChain([[0, 1.0, 0], [0.5, 0, 0.5], [0, 1.0, 0]]).cyclic_classes()
     [[0, 2], [1]]
     """
+    require_known_structure(chain, "cyclic_classes")
     require_one_law(chain, "cyclic_classes", "Keep one with censor")
     (members,), period = chain.structure.closed_classes, chain.structure.period
     phases = levels(chain.structure.graph, members[0])[members] % period

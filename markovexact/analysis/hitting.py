@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.analysis.arguments import StateSet, subset
+from markovexact.analysis.classes import require_known_structure
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Mask
@@ -60,6 +61,7 @@ def absorption_probabilities(chain: Core) -> StateVector:
     >>> mx.MarkovChain([[1.0, 0, 0], [0.125, 0.5, 0.375], [0, 0, 1.0]]).absorption_probabilities()[1]
     (0.25, 0.75)
     """
+    require_known_structure(chain, "absorption_probabilities")
     closed, field = chain.structure.closed_classes, chain.field
     require_memory(
         40 * chain.n_states * len(closed),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.analysis.arguments import require_one_law, require_whole
-from markovexact.analysis.classes import is_reversible
+from markovexact.analysis.classes import is_reversible, require_known_structure
 from markovexact.analysis.rounding import refuse_floats
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Field
 from markovexact.arithmetic.rates import Sparse
@@ -26,6 +26,7 @@ def path_probability(chain: Core, path: Iterable[Any], *, log: bool = False) -> 
     >>> mx.MarkovChain([[0.75, 0.25], [0.5, 0.5]], ["dry", "wet"]).path_probability(["dry", "wet", "wet"])
     0.125
     """
+    require_whole(chain, "path_probability")
     field, matrix = chain.field, chain.kernel.matrix()
     same = getattr(path, "states", None) is chain.states and hasattr(path, "indices")
     visited = path.indices if same else chain.states.positions(path)  # type: ignore[attr-defined]
@@ -85,6 +86,7 @@ def entropy_production(chain: Core, *, exact: bool = False) -> Any:
     >>> mx.MarkovChain([[0, 0.8, 0.2], [0.2, 0, 0.8], [0.8, 0.2, 0]]).entropy_production()
     0.831776616672
     """
+    require_known_structure(chain, "entropy_production")
     require_one_law(chain, "entropy_production")
     field, (members,) = chain.field, chain.structure.closed_classes
     rates = chain.kernel.rates.restrict(members)

@@ -7,6 +7,7 @@ import numpy as np
 
 from markovexact.analysis.arguments import raw_values
 from markovexact.analysis.derived import Chain
+from markovexact.analysis.symmetric import listed_positions
 from markovexact.arithmetic.lumping import Mismatch, Partition
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError
@@ -67,7 +68,7 @@ def _are_groups(chain: Core, items: Any) -> bool:
 def _from_groups(chain: Core, groups: Mapping[Any, Any]) -> tuple[Partition, States]:
     block, labels = np.full(chain.n_states, -1), list(groups)
     for number, (label, group) in enumerate(groups.items()):
-        members = chain.states.positions(group)
+        members = listed_positions(chain.states, group)
         if not len(members):
             raise InvalidChainError(f"Block {quote(label)} of the partition is empty. Leave it out.")
         for position in members[block[members] >= 0][:1]:

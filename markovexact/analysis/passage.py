@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from markovexact import progress
+from markovexact.analysis.arguments import require_whole
 from markovexact.analysis.hitting import hitting_times
 from markovexact.analysis.rounding import cancels, refuse_floats, require_divisible
 from markovexact.analysis.state_matrix import StateMatrix, require_square_table
@@ -28,6 +29,7 @@ def return_times(chain: Core) -> StateVector:
     >>> mx.MarkovChain([[0.75, 0.25], [0.75, 0.25]]).return_times()[1]
     4.0
     """
+    require_whole(chain, "return_times")
     field, kernel = chain.field, chain.kernel
     frequency = field.zeros(chain.n_states)
     for members in chain.structure.closed_classes:
@@ -47,6 +49,7 @@ def passage_times(chain: Core) -> StateMatrix:
     >>> mx.MarkovChain([[0.9, 0.1], [0.5, 0.5]], ["dry", "wet"]).passage_times()["dry", "wet"]
     10.0
     """
+    require_whole(chain, "passage_times", "Use hitting_times for a symmetric target")
     require_square_table(chain.n_states, 10, "Use hitting_times for one target.")
     if chain.structure.n_classes == 1:
         times = chain.field.export_array(chain.record("passage_times", passage_matrix(chain)))

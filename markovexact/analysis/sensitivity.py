@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import Function, function, require_one_law
+from markovexact.analysis.arguments import Function, function, require_one_law, require_whole
 from markovexact.analysis.conversion import as_rational, symbols
 from markovexact.analysis.hitting import solve_on
 from markovexact.analysis.rounding import heavy_state, refuse_floats
@@ -73,6 +73,7 @@ def _slope(chain: Core, formula: Any, symbol: Any) -> Any:
 
 
 def _changes(chain: Core, wrt: Any) -> list[tuple[int, int, Any]]:
+    require_whole(chain, "A derivative in single transitions", "Use a symbol")
     changes = []
     for pair, speed in wrt.items() if isinstance(wrt, Mapping) else [(wrt, 1)]:
         if not isinstance(pair, tuple) or len(pair) != 2:

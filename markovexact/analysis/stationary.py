@@ -6,6 +6,7 @@ import numpy as np
 
 from markovexact import progress
 from markovexact.analysis.arguments import Function, function, name_of, require_one_law
+from markovexact.analysis.classes import require_known_structure
 from markovexact.core import Core
 from markovexact.limits import require_memory
 from markovexact.results import StateVector
@@ -27,6 +28,7 @@ def stationary_distributions(chain: Core) -> list[StateVector]:
     >>> mx.MarkovChain([[1.0, 0], [0, 1.0]]).stationary_distributions()
     [StateVector({0: 1, 1: 0}), StateVector({0: 0, 1: 1})]
     """
+    require_known_structure(chain, "stationary_distributions")
     closed = chain.structure.closed_classes
     if len(closed) == 1:
         return [stationary_distribution(chain)]

@@ -46,6 +46,7 @@ def visit_matrix(chain: Core) -> StateMatrix:
     >>> mx.MarkovChain([[0.5, 0.5, 0], [0, 0.75, 0.25], [0, 0, 1.0]]).visit_matrix()[0, 1]
     4.0
     """
+    require_whole(chain, "visit_matrix", "Use expected_visits for the visits to each orbit")
     transient = np.flatnonzero(~chain.structure.recurrent)
     if not len(transient):
         raise UndefinedError("No state is transient, so all visits are endless. Use expected_visits with until.")
@@ -75,6 +76,7 @@ def deviation_matrix(chain: Core) -> StateMatrix:
     >>> mx.MarkovChain([[0.75, 0.25], [0.25, 0.75]]).deviation_matrix()[0, 1]
     -1.0
     """
+    require_whole(chain, "deviation_matrix")
     require_one_law(chain, "deviation_matrix")
     deviation = chain.record("deviation_matrix", _deviation(chain))
     return StateMatrix(chain.states, chain.field.export_array(deviation), "deviation matrix")
@@ -86,6 +88,7 @@ def fundamental_matrix(chain: Core) -> StateMatrix:
     >>> mx.MarkovChain([[0.75, 0.25], [0.25, 0.75]]).fundamental_matrix()[0, 0]
     1.5
     """
+    require_whole(chain, "fundamental_matrix")
     _require_irreducible(chain, "fundamental_matrix", "For an absorbing chain's N = (I − Q)⁻¹, use visit_matrix")
     fundamental = chain.record("fundamental_matrix", _deviation(chain)) + chain.kernel.law.value
     return StateMatrix(chain.states, chain.field.export_array(fundamental), "fundamental matrix")

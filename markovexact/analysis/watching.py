@@ -3,7 +3,7 @@
 import numpy as np
 
 from markovexact.analysis.arguments import StateSet, subset
-from markovexact.analysis.classes import is_reversible
+from markovexact.analysis.classes import is_reversible, require_known_structure
 from markovexact.analysis.derived import Chain
 from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.rates import Sparse
@@ -11,7 +11,6 @@ from markovexact.arrays import Array, Indices, Mask
 from markovexact.core import Core
 from markovexact.errors import AccuracyError, InvalidChainError, UndefinedError
 from markovexact.limits import require_memory
-from markovexact.states import ListedStates
 from markovexact.text import quote
 
 _FLOAT_MARGIN = 1e-33  # times this, a float π that is too small to be accurate underflows to 0
@@ -23,6 +22,7 @@ def time_reversal(chain: Chain) -> Chain:
     >>> mx.MarkovChain([[0, 1.0, 0], [0, 0, 1.0], [1.0, 0, 0]]).reversed().probability(1, 0)
     1.0
     """
+    require_known_structure(chain, "reversed")
     field, kernel = chain.field, chain.kernel
     for position in np.flatnonzero(~chain.structure.recurrent)[:1]:
         raise UndefinedError(
@@ -63,7 +63,7 @@ def censor(chain: Chain, states: StateSet) -> Chain:
     watched = Sparse.from_triples(len(members), members.searchsorted(rows), members.searchsorted(columns), weights)
     kernel = kernel_from(field, watched, continuous=chain.kernel.is_continuous)
     observables = {name: values[members] for name, values in chain.named_functions.items()}
-    return chain.from_kernel(kernel, ListedStates(chain.states.take(members)), observables)
+    return chain.from_kernel(kernel, chain.states.among(members), observables)
 
 
 def _detours(chain: Core, kept: Mask) -> tuple[Indices, Indices, Array]:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from markovexact import progress
-from markovexact.analysis.arguments import whole_number
+from markovexact.analysis.arguments import require_callable, whole_number
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.validation import Entries
 from markovexact.build.symmetry import OrbitRule
@@ -15,7 +15,7 @@ from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError, TooLargeError
 from markovexact.limits import require_memory
 from markovexact.matrices import from_triples
-from markovexact.states import ListedStates
+from markovexact.states import ListedStates, require_hashable
 from markovexact.text import quote
 
 Rule: TypeAlias = Callable[[Any], Mapping[Any, Any]]
@@ -35,18 +35,44 @@ def from_rule(
 ) -> MarkovChain:
     """The chain on the states that `rule` reaches from `start`, in the order in which they are found.
 
-    `canonical` maps each state to one representative of its orbit under a symmetry of the rule. Only those are then
-    stored: means and σ² of symmetric functions stay right, but the gap is out of reach.
+    Parameters
+    ----------
+    rule : callable
+        Takes a state, and returns `{next state: probability}`.
+    start : hashable
+        The first state.
+    canonical : callable, optional
+        Maps each state to one representative of its orbit under a symmetry of the rule. Only those are then states:
+        means and σ² of symmetric functions stay right, but the gap is out of reach. The symmetry is checked on
+        every state of a whole chain of up to 100,000, and on a part of every orbit of a larger one.
+    max_states : int
+        The most states to explore.
+    arithmetic : {"float", "rational", "symbolic"}, optional
+        By default it follows the probabilities.
 
+    Returns
+    -------
+    MarkovChain
+
+    Raises
+    ------
+    InvalidChainError
+        If the rule gives no distribution for some state, or `canonical` joins states that move differently.
+    TooLargeError
+        If the rule reaches more than `max_states` states.
+
+    Examples
+    --------
     >>> clock = mx.from_rule(lambda hour: {hour: 0.5, (hour + 1) % 12: 0.5}, start=0)
     >>> clock.n_states
     12
     """
     if canonical is None:
         return MarkovChain(explore(rule, start, None, max_states, arithmetic).entries)
-    merged = OrbitRule(partial(moves_from, rule), canonical)
-    entries = explore(merged, canonical(start), None, max_states, arithmetic).entries
-    entries.states.twins = merged.confirmed_twins(entries.states)
+    require_callable(rule=rule, canonical=canonical)
+    merged = OrbitRule(partial(moves_from, rule), canonical, arithmetic)
+    entries = explore(merged, merged.orbit(require_hashable(start)), None, max_states, arithmetic).entries
+    entries.states.orbits = merged.confirmed_orbits(entries.states, start)
     return MarkovChain(entries)
 
 
@@ -133,9 +159,12 @@ def explore(
 ) -> Explored:
     """Follow `rule` from `start`, breadth first, through the states that `keep` accepts."""
     max_states = whole_number(max_states, "max_states", 1)
-    if keep is not None and not keep(start):
-        raise InvalidChainError(f"keep rejects the start {quote(start)}. Start from a state that is kept.")
-    labels, positions = list(ListedStates([start])), {start: 0}
+    require_callable(rule=rule)
+    labels, positions = [require_hashable(start)], {start: 0}
+    if keep is not None:
+        require_callable(keep=keep)
+        if not keep(start):
+            raise InvalidChainError(f"keep rejects the start {quote(start)}. Start from a state that is kept.")
     counts: list[int] = []
     columns: list[int] = []
     values: list[Any] = []

@@ -80,7 +80,7 @@ def hard_core(
         images = bit_images(symmetries)
         codes = least_codes(independent_sets(blockers, 1 / len(symmetries)), images)
         kernel, counts = orbit_kernel(field, chance, codes, blockers, images), np.bitwise_count(codes).astype(np.int64)
-        return MarkovChain.from_kernel(kernel, orbit_states(codes, shape, symmetries), {"occupied": counts})
+        return MarkovChain.from_kernel(kernel, orbit_states(codes, shape, images), {"occupied": counts})
     codes = independent_sets(blockers)
     kernel, occupied = (random_scan if scan == "random" else _systematic_scan)(field, chance, codes, blockers)
     return MarkovChain.from_kernel(kernel, BitStates(codes, shape), {"occupied": occupied})

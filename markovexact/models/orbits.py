@@ -1,5 +1,8 @@
 """The hard-core model on the orbits of a symmetry group, built without ever holding the whole chain."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,11 +14,10 @@ from markovexact.arrays import Array, Indices, offsets
 from markovexact.compiled import in_parallel, inlined, loop
 from markovexact.errors import TooLargeError
 from markovexact.models.parts import kernel_of
-from markovexact.states import BitStates
+from markovexact.states import BitStates, Orbits
 
 _MOST_SITES = 63
 _MOST_SYMMETRIES = 5040
-_TWINS = 500
 _BATCH = 1 << 17
 
 
@@ -64,15 +66,38 @@ def least_codes(codes: Array, images: Array) -> Array:
         return np.concatenate(in_parallel(least, batches))
 
 
-def orbit_states(codes: Array, shape: tuple[int, ...], symmetries: Indices) -> BitStates:
-    """The labels of the orbits, with a mirror image of some of them, by which to tell a function that is lopsided."""
-    states, rng = BitStates(codes, shape), np.random.default_rng(0)
-    sample = rng.choice(len(codes), min(len(codes), _TWINS), replace=False)
-    twins = {}
-    for position, state in zip(sample.tolist(), states.take(sample), strict=True):
-        images = np.array(state)[symmetries[rng.permutation(len(symmetries))[:8]]]
-        twins[position] = tuple(images[(images != state).any(axis=1).argmax()].tolist())
-    states.twins = twins
+@dataclass(frozen=True, eq=False)
+class SiteOrbits(Orbits):
+    """Orbits of tuples of 0 and 1 under permutations of the sites. Twins are made on demand, from `bit_images`."""
+
+    images: Array
+
+    def _codes(self, states: Sequence[Any]) -> Array:
+        """A row for each state, with the codes of its images in ascending order."""
+        return np.sort(np.array(states, np.int64)[:, ::-1] @ self.images)
+
+    def _labels(self, codes: Array) -> list[Any]:
+        return BitStates(codes, (len(self.images),))[:]
+
+    def representative(self, state: Any) -> Any:
+        fits = isinstance(state, tuple) and len(state) == len(self.images)
+        if not fits or not all(isinstance(site, Real) and site in (0, 1) for site in state):
+            return state
+        return self._labels(self._codes([state])[0, :1])[0]
+
+    def twins(self, representatives: Sequence[Any]) -> tuple[Indices, list[Any]]:
+        codes = self._codes(representatives)
+        owners, columns = np.nonzero(np.diff(codes))  # the least code is the representative's own
+        return owners, self._labels(codes[owners, columns + 1])
+
+    def agrees_with(self, other: Orbits) -> bool:
+        return isinstance(other, SiteOrbits) and np.array_equal(*(np.unique(x.images, axis=1) for x in (self, other)))
+
+
+def orbit_states(codes: Array, shape: tuple[int, ...], images: Array) -> BitStates:
+    """The labels of the orbits with these least codes."""
+    states = BitStates(codes, shape)
+    states.orbits = SiteOrbits(images, reversibly_ergodic=True)
     return states
 
 

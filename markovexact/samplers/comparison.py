@@ -80,6 +80,8 @@ class SamplerComparison(Tabular):
         )
 
     def _pair_notes(self, a: Any, b: Any) -> Iterator[str]:
+        if self[a].chain.states.orbits or self[b].chain.states.orbits:
+            return  # orbits show neither the whole target nor every f
         if not share_target(self[a].chain, self[b].chain):
             yield f"{a} and {b} have different states or different targets."
             return

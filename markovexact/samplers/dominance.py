@@ -35,7 +35,8 @@ def share_target(a: Core, b: Core) -> bool:
 
 def dominates(a: Core, b: Core, cost_a: Any, cost_b: Any, most_states: int = MOST_STATES) -> bool:
     """Whether cost_a · σ² under `a` is at most cost_b · σ² under `b`, for every f."""
-    require_whole(a, "Comparing every f")
+    for chain in a, b:
+        require_whole(chain, "Comparing every f")
     if not share_target(a, b):
         raise UndefinedError("The samplers have different targets, so neither dominates. See check_target.")
     field, members = common_field([a, b]), a.structure.closed_classes[0]

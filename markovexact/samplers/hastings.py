@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from markovexact.analysis.arguments import require_whole
 from markovexact.analysis.composition import aligned, common_field, converted
 from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.protocol import Field
@@ -35,7 +36,9 @@ def metropolis(weights: Any, proposal: Any, *, acceptance: str = "metropolis", l
     """
     if isinstance(proposal, ContinuousChain):
         raise InvalidChainError("The proposal runs in continuous time. Use its jump_chain() or uniformized().")
-    if not isinstance(proposal, MarkovChain) and not callable(proposal):
+    if isinstance(proposal, MarkovChain):
+        require_whole(proposal, "A proposal")
+    elif not callable(proposal):
         labelled = isinstance(proposal, Mapping) or hasattr(proposal, "columns") or callable(weights)
         proposal = MarkovChain(proposal, None if labelled else listed(weights)[0])
     if isinstance(proposal, MarkovChain) and not hasattr(weights, "items"):

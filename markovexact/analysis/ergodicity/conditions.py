@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from markovexact.analysis.arguments import Function, StateSet, function, subset
+from markovexact.analysis.arguments import Function, StateSet, function, require_whole, subset
 from markovexact.analysis.classes import is_reversible
 from markovexact.analysis.ergodicity.drift import (
     Drift,
@@ -81,6 +81,7 @@ def clt_conditions(
     >>> found["1.1"].holds, found["9.5"].holds
     (True, False)
     """
+    require_whole(chain, "clt_conditions")
     values, power = function(chain, f), exponent(tau)
     if power == 1:
         raise InvalidChainError("tau is 1, and here it is the exponent of the polynomial drift. Give 0 ≤ tau < 1.")

@@ -112,6 +112,7 @@ def poisson_bound(chain: Core, V: Function, f: Function | None = None) -> Any:
     field, values = chain.field, drift_values(chain, V)
     if f is not None:
         return field.export(greatest(field, absolute(field, solve_poisson(chain, function(chain, f)).value) / values))
+    require_whole(chain, "γ for every function", "Give an f")
     following.require_dense(chain.kernel, "γ for every function", "Give an f.", products=10)
     return field.export(greatest(field, absolute(field, _deviation_matrix(chain)) @ values / values))
 

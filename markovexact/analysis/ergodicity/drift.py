@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import Function, StateSet, function, require_one_law, subset
+from markovexact.analysis.arguments import Function, StateSet, function, require_one_law, require_whole, subset
 from markovexact.analysis.ergodicity.order import below, position_of_largest
 from markovexact.analysis.hitting import solve_on, sure_to_reach
 from markovexact.arithmetic import field_for
@@ -198,6 +198,7 @@ def likeliest(chain: Core) -> int:
 
 def bulk(chain: Core) -> Mask:
     """The likeliest states, up to a share of π. Harris's theorem needs a small set with more than half of it."""
+    require_whole(chain, "A drift function with no small set", "Give a small set")
     require_one_law(chain, "A drift function with no small set")
     law = chain.kernel.in_floats().law.value
     order, inside = np.argsort(-law, kind="stable"), np.zeros(chain.n_states, bool)
