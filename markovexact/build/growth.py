@@ -1,21 +1,28 @@
 """Grow a truncation until a quantity settles. The result is an estimate: no finite part can vouch for the tail."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import count
 from numbers import Real
 from typing import Any, NamedTuple
 
-from markovexact.analysis.arguments import whole_number
-from markovexact.build.rules import MAX_STATES, Rule, truncate
+from markovexact.analysis.arguments import require_callable, whole_number
+from markovexact.build.boundary import Truncation
+from markovexact.build.rules import MAX_STATES, Rule, explore
 from markovexact.chain import MarkovChain
-from markovexact.errors import InvalidChainError, TooLargeError
+from markovexact.errors import InvalidChainError, TooLargeError, UnknownStateError
 from markovexact.tables import Table, Tabular
 from markovexact.text import in_brief, quote
 
 _FIRST_SIZE = 16
 _AGREEING = 3  # truncations in a row
-_NOUGHT = 1e-13  # values this small agree, so that a mean which is 0 by symmetry can settle
+_NOUGHT = 1e-13  # rounding, of which a mean that is 0 by symmetry consists
+_FALLING = 0.9  # what tends to 0 must fall by this factor as the states double
+#: Some findings can be overturned only by states further out: a value of 0, a missing label, two limits that differ.
+#: They are accepted at this share of `max_states`. Exact arithmetic is slower, so it looks less far.
+_PATIENCE = {"float": 1 / 128, "rational": 1 / 2048}
+_LEAST_PATIENCE = 256
 
 
 class Stage(NamedTuple):
@@ -23,7 +30,7 @@ class Stage(NamedTuple):
 
     n_states: int
     value: Any
-    flow: Any
+    flow: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,31 +63,54 @@ def grow_truncation(
 ) -> TruncationEstimate:
     """Estimate `quantity(chain)` for a countable chain, from the 16, 32, 64, … states that are nearest to `start`.
 
-    A move out goes to `start`. Growth stops when three values in a row agree to a relative `tolerance`, and the
-    flow across the boundary is below it too.
+    A move out is sent back in. Growth stops when three values in a row agree, and the boundary is seen not to matter:
+    either the chain keeps away from it, or the value is the same if a move out never comes back.
 
+    Parameters
+    ----------
+    rule : callable
+        Takes a state, and returns `{next state: probability}`.
+    start : hashable
+        The first state.
+    quantity : callable
+        Takes a chain, and returns one number.
+    tolerance : float
+        The relative difference at which values agree.
+    max_states : int
+        The most states to try.
+    arithmetic : {"float", "rational"}, optional
+        By default it follows the probabilities.
+
+    Returns
+    -------
+    TruncationEstimate
+        Its `.estimate` is the value on its `.chain`, the last of its `.stages`.
+
+    Raises
+    ------
+    TooLargeError
+        If the values do not settle, or depend on whether paths that leave come back. The message gives them.
+    InvalidChainError
+        If `quantity` does not return one number.
+
+    Examples
+    --------
     >>> queue = lambda x: {x + 1: 0.25, max(x - 1, 0): 0.75}
     >>> mx.grow_truncation(queue, 0, lambda chain: chain.mean(lambda x: x)).estimate
     0.500000000000
     """
     if not isinstance(tolerance, Real) or not 0 < float(tolerance) < 1:
         raise InvalidChainError(f"tolerance is {quote(tolerance)}. Give a number between 0 and 1, such as 1e-9.")
+    require_callable(quantity=quantity)
     most = whole_number(max_states, "max_states", 1)
-    size, stages = min(_FIRST_SIZE, most), []
-    while True:
-        chain = truncate(rule, start, _first(size), boundary="reset", max_states=most, arithmetic=arithmetic)
-        stages.append(Stage(chain.n_states, quantity(chain), chain.mean("boundary")))
-        whole = not any(chain.observables["boundary"])
-        if whole or _settled(stages[-_AGREEING:], tolerance):
-            return TruncationEstimate(stages[-1].value, stages, chain, whole)
+    search, size = _Search(quantity, float(tolerance)), min(_FIRST_SIZE, most)
+    while size <= most:
+        truncation = Truncation(explore(rule, start, _first(size), most, arithmetic))
+        patience = max(_LEAST_PATIENCE, most * _PATIENCE.get(truncation.reset.arithmetic, 0))
+        if found := search.step(truncation, is_large=size >= patience or 2 * size > most):
+            return found
         size *= 2
-        if size > most:
-            seen = "; ".join(f"{in_brief(stage.value)} on {stage.n_states:,} states" for stage in stages[-_AGREEING:])
-            raise TooLargeError(
-                f"The quantity has not settled within max_states={most:,}: {seen}, with a boundary flow of "
-                f"{in_brief(stages[-1].flow)}. It may be infinite, or the chain may have no stationary law; "
-                "if not, raise tolerance or max_states."
-            )
+    raise search.failure(most)
 
 
 def _first(size: int) -> Callable[[Any], bool]:
@@ -89,12 +119,102 @@ def _first(size: int) -> Callable[[Any], bool]:
     return lambda _: next(asked) < size
 
 
-def _settled(stages: list[Stage], tolerance: float) -> bool:
+class _Search:
+    """What the truncations so far have shown."""
+
+    def __init__(self, quantity: Callable[[MarkovChain], Any], tolerance: float) -> None:
+        self.quantity, self.tolerance = quantity, tolerance
+        self.stages: list[Stage] = []
+        #: For each stage whose value had settled, the value if paths that leave never come back. NaN if it has none.
+        self.lost: list[float] = []
+        self.far_share = self.escape = 1.0
+
+    def step(self, truncation: Truncation, is_large: bool) -> TruncationEstimate | None:
+        """Take in the next truncation, and return the estimate if it is the last."""
+        chain = truncation.reset
+        if truncation.is_whole:
+            self.stages.append(Stage(chain.n_states, self.quantity(chain), 0.0))
+            return TruncationEstimate(self.stages[-1].value, self.stages, chain, True)
+        if chain.symbols:
+            raise InvalidChainError("Values that hold symbols cannot be seen to settle. Put numbers in the rule.")
+        keeps_away = self._keeps_away(truncation)
+        if keeps_away:
+            chain = truncation.returning()
+        elif is_large:  # fractions would take very long, for a stage that is seldom the last
+            chain = truncation.floats
+        try:
+            self.stages.append(Stage(chain.n_states, self.quantity(chain), truncation.flow))
+        except UnknownStateError:
+            if is_large:
+                raise
+            return None
+        values = [_as_float(stage.value) for stage in self.stages[-_AGREEING:]]
+        # A value of 0 may only mean that what is asked about lies further out.
+        is_nought = len(values) == _AGREEING and max(map(abs, values)) <= _NOUGHT
+        if not (self._settled(values) or (is_nought and (is_large or truncation.far_share == 0))):
+            self.lost.clear()
+            return None
+        if keeps_away or self._is_bracketed(truncation, values[-1], is_nought):
+            if chain.arithmetic != truncation.reset.arithmetic:
+                chain = truncation.reset
+                self.stages[-1] = self.stages[-1]._replace(value=self.quantity(chain))
+            return TruncationEstimate(self.stages[-1].value, self.stages, chain, False)
+        if is_large and self._settled(self.lost[-_AGREEING:]):
+            raise self._two_limits()
+        return None
+
+    def _keeps_away(self, truncation: Truncation) -> bool:
+        """Whether the chain keeps away from the boundary. A share that is tiny but not falling is a slow leak."""
+        before = self.far_share, self.escape
+        now = self.far_share, self.escape = truncation.far_share, truncation.escape
+        return all(new <= min(self.tolerance, _FALLING * old) for new, old in zip(now, before, strict=True))
+
+    def _settled(self, values: Sequence[float]) -> bool:
+        """Whether three values agree, and so would all later ones if the steps between them shrank at this rate."""
+        if len(values) < _AGREEING or not all(map(math.isfinite, values)) or values[-1] == 0:
+            return False
+        earlier, later = abs(values[1] / values[2] - values[0] / values[2]), abs(1 - values[1] / values[2])
+        shrinks = later <= _NOUGHT or later**2 <= self.tolerance * (earlier - later)
+        return max(earlier, later) <= self.tolerance and shrinks
+
+    def _is_bracketed(self, truncation: Truncation, value: float, is_nought: bool) -> bool:
+        """Whether the value is the same if the paths that leave never come back."""
+        others = [self._value_if_any(chain) for chain in truncation.losing()]
+        self.lost.append(math.nan if any(map(math.isnan, others)) else max(others, key=lambda x: abs(x - value)))
+        allowed = max(self.tolerance, _NOUGHT) * abs(value) or _NOUGHT * is_nought
+        return abs(self.lost[-1] - value) <= allowed
+
+    def _value_if_any(self, chain: MarkovChain) -> float:
+        try:
+            return float(self.quantity(chain))
+        except Exception:  # it needs a single π, or the user's function has no value at a remote state
+            return math.nan
+
+    def _two_limits(self) -> TooLargeError:
+        last = self.stages[-1]
+        return TooLargeError(
+            f"The quantity has not settled on one value: on {last.n_states:,} states it is {in_brief(last.value)} if "
+            f"the paths that leave them come back, and {in_brief(self.lost[-1])} if they never do. The second is right "
+            "for a chain that drifts away for good. If yours turns back further out, raise max_states; if the two "
+            "are close enough, raise tolerance."
+        )
+
+    def failure(self, most: int) -> TooLargeError:
+        """Why the largest truncation was not enough."""
+        if self.lost and not math.isnan(self.lost[-1]):
+            return self._two_limits()
+        seen = "; ".join(f"{in_brief(stage.value)} on {stage.n_states:,} states" for stage in self.stages[-_AGREEING:])
+        return TooLargeError(
+            f"The quantity has not settled within max_states={most:,}: {seen}, with a share of {self.far_share:.2g} "
+            "of the time in the further half of the states. It may be infinite, or the chain may have no single "
+            "stationary law; if not, raise tolerance or max_states."
+        )
+
+
+def _as_float(value: Any) -> float:
     try:
-        values, flow = [float(stage.value) for stage in stages], float(stages[-1].flow)
+        return float(value)
+    except OverflowError:
+        return math.inf
     except (TypeError, ValueError):
-        raise InvalidChainError(
-            f"quantity returned {quote(stages[-1].value)}. Return one number, for a chain with no symbols."
-        ) from None
-    agree = all(abs(a - b) <= tolerance * abs(b) or max(abs(a), abs(b)) <= _NOUGHT for a, b in pairwise(values))
-    return len(stages) == _AGREEING and agree and flow <= tolerance
+        raise InvalidChainError(f"quantity returned {quote(value)}. Return one number.") from None
