@@ -75,6 +75,12 @@ class Block(Rates):
         part = whole[self.own].copy()
         return petsc().Vec().createWithArray(part, (len(part), self.n), comm=world())
 
+    def product(self, matrix: Any, x: Floats) -> Floats:
+        """The whole product of one of PETSc's matrices with a whole vector."""
+        with destroying(self.vector(x)) as given, destroying(given.duplicate()) as image:
+            matrix.mult(given, image)
+            return joined(image.array_r)
+
 
 @contextmanager
 def destroying(thing: Any) -> Iterator[Any]:

@@ -1,12 +1,12 @@
 """Eigenpairs by SLEPc's Krylov–Schur method, each with its true residual."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from markovexact import progress
 from markovexact.arithmetic.floating.promise import Missed
+from markovexact.arithmetic.floating.starts import random_starts
 from markovexact.arrays import Array, Floats
 from markovexact.distributed.block import Block, destroying
 from markovexact.distributed.linear import NO_FACTORS, use_mumps
@@ -92,7 +92,7 @@ def _solver(block: Block, matrix: Any, search: Search) -> Any:
     solver.setDimensions(min(search.wanted, block.n), basis)
     solver.setConvergenceTest(kinds.Conv.REL if search.tolerance else kinds.Conv.ABS)
     solver.setTolerances(search.tolerance or FINEST, 2 * _MOST_PRODUCTS // basis)
-    with destroying(block.vector(np.random.default_rng(int(search.transposed)).random(block.n) - 0.5)) as start:
+    with destroying(block.vector(next(random_starts(partial(block.product, matrix), block.n)))) as start:
         solver.setInitialSpace(start)
     return solver
 

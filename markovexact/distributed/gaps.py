@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.arithmetic.floating.promise import FAR_SLACK, SMALLEST, TOLERANCE, UNIT, finite, relative
+from markovexact.arithmetic.floating import lanczos
+from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, finite, relative
 from markovexact.arithmetic.floating.spectrum.judging import best_of, scores
-from markovexact.arithmetic.floating.symmetric import RESIDUAL
+from markovexact.arithmetic.floating.spectrum.real import against_negative_end, negative_end_margin
 from markovexact.arithmetic.floating.system import Attempt
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arrays import Floats
@@ -23,6 +24,8 @@ from markovexact.results import Route
 _ROUNDING = 12 * UNIT
 _PAST_THE_SPECTRUM = 2.25
 _RIVALS = 4
+_MOST_STEPS = 20_000
+_LANCZOS = "Lanczos iteration on PETSc's products"
 _REVERSIBLE = "the chain is reversible"
 
 
@@ -44,12 +47,10 @@ def reversible_attempts(block: Block, balance: Balance) -> list[Attempt]:
 
 
 def _by_lanczos(block: Block, balance: Balance) -> Solved:
-    """A Ritz value is within its residual of an eigenvalue, however close the others are."""
     with _in_units(block, _symmetric) as (matrix, unit):
-        search = Search("SMALLEST_REAL", 1, symmetric=True, tolerance=RESIDUAL)
-        value, _, residual = outermost(block, matrix, balance.root, _PAST_THE_SPECTRUM, search)[0]
-    error = relative(residual + _ROUNDING, value.real)
-    return Solved(unit * value.real, Route("Lanczos iteration in SLEPc", _REVERSIBLE, error))
+        step = lanczos.as_step(partial(block.product, matrix))
+        value, error = lanczos.lowest(step, block.n, balance.root, _MOST_STEPS, _ROUNDING)
+    return Solved(unit * value, Route(_LANCZOS, _REVERSIBLE, error))
 
 
 def _by_inversion(block: Block, balance: Balance) -> Solved:
@@ -73,17 +74,14 @@ def _by_inversion(block: Block, balance: Balance) -> Solved:
     return Solved(gap, Route("inverse iteration in SLEPc, with MUMPS", _REVERSIBLE, error))
 
 
-def reversible_absolute(block: Block, balance: Balance, lowest: Solved) -> Solved:
+def reversible_absolute(block: Block, lowest: Solved) -> Solved:
     """The gap, unless the eigenvalue nearest −1 is nearer."""
     if 2 - 2 * block.exits.max() >= lowest.value + _ROUNDING:  # Gershgorin
         return lowest
-    with _in_units(block, _symmetric) as (matrix, unit):
-        value, _, residual = outermost(block, matrix, balance.root, 0, Search("LARGEST_REAL", 1, symmetric=True))[0]
-    gap, doubt = 2 - unit * value.real, unit * (residual + _ROUNDING)
-    if gap - doubt >= lowest.value:
-        return lowest
-    error = max(relative(doubt, max(gap, 0) + FAR_SLACK / TOLERANCE), lowest.route.error)
-    return Solved(min(max(gap, 0), lowest.value), Route("Lanczos iteration in SLEPc", _REVERSIBLE, error))
+    margin = partial(negative_end_margin, gap=lowest.value)
+    with destroying(block.matrix(block.exits, _symmetric)) as matrix:
+        top = lanczos.highest(lanczos.as_step(partial(block.product, matrix)), block.n, None, _MOST_STEPS, margin)
+    return against_negative_end(lowest, top, margin(top) + _ROUNDING, _LANCZOS)
 
 
 def general_attempts(block: Block, law: Floats | None, absolute: bool) -> Iterator[Attempt]:

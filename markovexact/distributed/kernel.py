@@ -70,7 +70,7 @@ class _Class:
 
     def gap(self, absolute: bool, lowest: Callable[[], Solved]) -> Solved:
         if self.balance and absolute:
-            attempts: Any = [partial(gaps.reversible_absolute, self.block, self.balance, lowest())]
+            attempts: Any = [partial(gaps.reversible_absolute, self.block, lowest())]
         elif self.balance:
             attempts = gaps.reversible_attempts(self.block, self.balance)
         else:

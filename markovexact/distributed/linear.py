@@ -81,9 +81,7 @@ class _Scaled:
             self.solver.getPC().setType("sor")
 
     def apply(self, y: Floats) -> Floats:
-        with destroying(self.block.vector(y)) as given, destroying(given.duplicate()) as image:
-            self.matrix.mult(given, image)
-            return joined(image.array_r)
+        return self.block.product(self.matrix, y)
 
     def solve(
         self, rhs: Floats, reduction: float, most_steps: int, most_growth: float, advance: Callable[[], None], seed: int

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
+from markovexact.arithmetic.floating.lanczos import Tridiagonal, deflate, tridiagonals
 from markovexact.arithmetic.floating.poisson import covariance_error
 from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, VARIANCE_FLOOR, Missed, finite
-from markovexact.arithmetic.floating.symmetric import SymmetricMatrix, conjugate_gradients, deflate, tridiagonals
+from markovexact.arithmetic.floating.symmetric import SymmetricMatrix, conjugate_gradients
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arrays import Floats
 from markovexact.results import Route
@@ -87,21 +88,42 @@ class Reversible:
         return finite(growth * np.abs(residual / self.root).max() / np.abs(x / self.root).max())
 
     def run_variance(self, f: Floats, length: float) -> Solved:
-        """The variance of a stationary run's average, as a Gauss quadrature over the spectrum."""
+        """The variance of a stationary run's average, as a Gauss quadrature over the spectrum.
+
+        A rule can seem settled for long before it finds a faint mode at an end of the spectrum. The Gauss–Radau rules
+        put at that end all the weight that could be there (Golub and Meurant, 1994), so their distance is the error.
+        """
         side = self.kernel.centre(f) * self.root
         plain, (gap, most_steps) = float(np.einsum("i,i", side, side)), self._gap_and_steps()
         if plain == 0:
             return Solved(0.0, Route("none", "f is constant"))
-        values, error = [0.0], np.inf
-        for diagonal, beside, ended in tridiagonals(self.matrix.step, side, self.root, most_steps, every=10):
-            nodes, vectors = eigh_tridiagonal(diagonal, beside[:-1])
-            values.append(plain * float(vectors[0] ** 2 @ _run_weight(nodes, length, self.kernel.is_continuous)))
-            floor = 0 if self.kernel.is_continuous else VARIANCE_FLOOR / TOLERANCE * plain / length
-            error = 0 if ended else 10 * abs(values[-1] - values[-2]) / max(values[-1], floor)
+        continuous = self.kernel.is_continuous
+        floor = 0 if continuous else VARIANCE_FLOOR / TOLERANCE / length
+        ends = 0.99 * gap, self.matrix.norm + self.matrix.rounding
+
+        def quadrature(diagonal: list[float], beside: list[float]) -> float:
+            nodes, vectors = eigh_tridiagonal(diagonal, beside)
+            return float(vectors[0] ** 2 @ _run_weight(nodes, length, continuous))
+
+        value, error = 0.0, np.inf
+        for run in tridiagonals(self.matrix.step, side, self.root, most_steps, every=10):
+            value = quadrature(run.diagonal, run.beside[:-1])
+            others = [] if run.is_complete else [quadrature(_radau_diagonal(run, end), run.beside) for end in ends]
+            error = 2 * sum(abs(other - value) for other in others) / max(value, floor)
             if error < TOLERANCE / 10:
                 break
-        error += 8 * UNIT * self.matrix.norm / gap
-        return Solved(values[-1], Route("Lanczos quadrature", _REASON, error))
+        # Rounding moves each node, which matters most at the ends: by the gap, and where the variance cancels.
+        cancelled = 0 if continuous else min(length, 1 / max(value * length, floor * length))
+        error += 2 * self.matrix.rounding * (1 / gap + cancelled) + 2 * self.kernel.law.route.error + 100 * UNIT
+        return Solved(plain * value, Route("Lanczos quadrature", _REASON, finite(error)))
+
+
+def _radau_diagonal(run: Tridiagonal, node: float) -> list[float]:
+    """The diagonal with one more entry, chosen so that `node` is an eigenvalue."""
+    pivot = run.diagonal[0] - node
+    for alpha, beta in zip(run.diagonal[1:], run.beside, strict=False):
+        pivot = alpha - node - beta * beta / pivot
+    return [*run.diagonal, node + run.beside[-1] ** 2 / pivot]
 
 
 def _run_weight(rates: Floats, length: float, continuous: bool) -> Floats:
@@ -110,7 +132,7 @@ def _run_weight(rates: Floats, length: float, continuous: bool) -> Floats:
         x = rates * length
         return np.where(x < 1e-3, 1 - x / 3 + x * x / 12 - x**3 / 60, 2 * (x + np.expm1(-x)) / (x * x))
     # Σ (n − k)λᵏ by doubling: the closed form cancels when n is below the relaxation time.
-    base = 1 - rates
+    base = np.maximum(1 - rates, -1)
     power, total, ramp, count = base, np.ones(len(rates)), np.ones(len(rates)), 1
     for bit in f"{int(length):b}"[1:]:
         ramp, total, count = ramp * (1 + power) + count * total, total * (1 + power), 2 * count

@@ -1,29 +1,23 @@
-"""Krylov methods on the symmetric form of a reversible chain: Lanczos and conjugate gradients."""
+"""The symmetric form of a reversible chain, and conjugate gradients on it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, eigh_tridiagonal
+from scipy.linalg import blas
 
 from markovexact import progress
-from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, Missed
+from markovexact.arithmetic.floating import lanczos
+from markovexact.arithmetic.floating.lanczos import deflate
+from markovexact.arithmetic.floating.promise import UNIT, Missed
 from markovexact.arithmetic.rates import Sparse
-from markovexact.arrays import Floats, Indices, noise, unsigned
+from markovexact.arrays import Floats, Indices, unsigned
 from markovexact.compiled import in_parallel, loop, one_blas_thread, row_ranges
 from markovexact.limits import require_workspace
 
-#: Overwrites its third argument with A · first − second · third.
-Step = Callable[[Floats, float, Floats], None]
-
 _COMPILED_FROM = 300_000  # entries; below this SciPy's product is quick enough, and Numba need not load
 _CODES = 256
-_LONG = 20_000  # states; below this, a look at the Ritz values costs several steps
-_MOST_GROWTH = 1e4  # of rounding along the null vector, whose square is what reaches the eigenvalues
-#: A Ritz value is within its residual of an eigenvalue. The squared residual would stop sooner, but it cannot tell
-#: one eigenvalue from two close ones.
-RESIDUAL = TOLERANCE / 4
 
 
 class SymmetricMatrix:
@@ -33,7 +27,7 @@ class SymmetricMatrix:
         self.exits, self.null, self.n = exits, null, len(exits)
         self.norm = 2 * float(exits.max())
         self.rounding = 4 * UNIT * self.norm
-        self.most_steps = int(min(max(6e10 / (len(indices) + 1), 1000), 20_000))
+        self.most_steps = int(min(max(1e11 / (len(indices) + 1), 2000), 40_000))
         self._indptr, self._indices, self._ranges = indptr, indices, row_ranges(indptr)
         self._weights, self._codes = weights, None
         if len(weights) >= _COMPILED_FROM:
@@ -55,12 +49,10 @@ class SymmetricMatrix:
 
     @cached_property
     def _lowest(self) -> tuple[float, float] | Missed:
-        for value, residual in lanczos(self.step, self.n, self.null, self.most_steps, top=False, lazy=True):
-            if self.rounding > TOLERANCE / 2 * value:
-                return Missed("the gap is too small for Lanczos iteration")
-            if residual <= max(RESIDUAL * value, self.rounding):
-                return value, (residual + self.rounding) / value
-        return Missed("Lanczos iteration stalled on clustered eigenvalues")
+        try:
+            return lanczos.lowest(self.step, self.n, self.null, self.most_steps, self.rounding)
+        except Missed as reason:
+            return reason.with_traceback(None)
 
     def dense(self) -> Floats:
         matrix = -self.moves.dense()
@@ -75,9 +67,7 @@ class SymmetricMatrix:
         in_parallel(lambda rows: _product.compiled(*rows, *graph, x, beta, out), self._ranges)
 
     def __matmul__(self, x: Floats) -> Floats:
-        out = np.zeros(self.n)
-        self.step(x, 0.0, out)
-        return out
+        return lanczos.product_with(self.step, x)
 
 
 @loop
@@ -111,66 +101,6 @@ def _product(
             for entry in range(begin, end):
                 total += weights[entry if codes is None else codes[entry]] * x[indices[entry]]
         out[i] = exits[i] * x[i] - total - beta * out[i]
-
-
-def deflate(x: Floats, null: Floats | None) -> Floats:
-    """Remove the part of `x` along the unit vector `null`, in place."""
-    return x if null is None else blas.daxpy(null, x, a=-blas.ddot(null, x))
-
-
-def tridiagonals(
-    step: Step, start: Floats, null: Floats | None, most_steps: int, every: int = 1, lazy: bool = False
-) -> Iterator[tuple[list[float], list[float], bool]]:
-    """Lanczos: now and then, the diagonal so far, the entries beside it and one more, and whether that is all.
-
-    A `lazy` run, which must be on the matrix that `null` belongs to, rescales and deflates only when it has to.
-    """
-    require_workspace(40 * len(start), len(start))
-    with one_blas_thread(len(start)), progress.task("Lanczos iteration") as advance:
-        current, previous = deflate(start.copy(), null), np.zeros(len(start))
-        current /= blas.dnrm2(current)
-        alphas: list[float] = []
-        betas, size, last_size, growth, last_growth = [0.0], 1.0, 1.0, 0.0, 0.0
-        for k in range(1, most_steps + 1):
-            step(current, betas[-1] * size / last_size, previous)
-            alphas.append(blas.ddot(current, previous) / size**2)
-            blas.daxpy(current, previous, a=-alphas[-1])
-            if clean := lazy and 1e-20 < (length := _length(previous)) < 1e20:
-                growth, last_growth = (abs(alphas[-1]) * (growth + 1) + betas[-1] * last_growth) * size / length, growth
-                clean = growth < _MOST_GROWTH
-            if not clean:
-                length, growth, last_growth = _length(deflate(previous, null)), 0, 0  # last, or `null` grows back
-                deflate(current, null if lazy else None)
-            betas.append(length / size)
-            if not np.isfinite(betas[-1]):
-                raise Missed("Lanczos iteration left the range of floats")
-            ended = betas[-1] <= 100 * UNIT * max(map(abs, alphas[-2:]))
-            if ended or k % (every + k // 30) == 0:
-                yield alphas, betas[1:], ended
-            if ended:
-                return
-            current, previous = previous if clean else blas.dscal(1 / length, previous), current
-            size, last_size = length if clean else 1.0, size
-            advance()
-
-
-def _length(x: Floats) -> float:
-    square = blas.ddot(x, x)
-    return square**0.5 if 1e-290 < square < 1e290 else blas.dnrm2(x)
-
-
-def lanczos(
-    step: Step, n: int, null: Floats | None, most_steps: int, top: bool, lazy: bool = False
-) -> Iterator[tuple[float, float]]:
-    """Ever better values for the lowest or the `top` eigenvalue apart from `null`'s, each with its residual.
-
-    The start is plain noise. For the chain, that is noise over √π, so a slow state of tiny mass is not missed.
-    """
-    for diagonal, beside, _ in tridiagonals(step, noise(n), null, most_steps, 5 if lazy and n < _LONG else 1, lazy):
-        which, unit = len(diagonal) - 1 if top else 0, max(map(abs, diagonal))
-        scaled = np.divide(diagonal, unit), np.divide(beside[:-1], unit)
-        values, vectors = eigh_tridiagonal(*scaled, select="i", select_range=(which, which), tol=1e-300)
-        yield unit * float(values[0]), abs(beside[-1] * float(vectors[-1, 0]))
 
 
 def conjugate_gradients(

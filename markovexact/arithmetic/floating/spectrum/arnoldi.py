@@ -8,6 +8,7 @@ from scipy.linalg import blas
 from markovexact import progress
 from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, Missed
 from markovexact.arithmetic.floating.spectrum.edge import Pairs, Product, image, searches
+from markovexact.arithmetic.floating.starts import random_starts
 from markovexact.arrays import Array, Floats
 from markovexact.compiled import one_blas_thread
 from markovexact.limits import require_memory
@@ -33,14 +34,14 @@ def leading_rates(
 
         return apply
 
-    noise = np.random.default_rng(0).random((2, n)) - 0.5
+    starts = random_starts(forward, n)
     with progress.task("Arnoldi iteration") as advance, one_blas_thread(n):
         for search in searches(n, by_modulus, cost):
             # Two more than a list needs, so that those which tie at its end can be put in order.
-            if not (right := search.leading(deflated(forward), noise[0], count + 2 * (count > 1))):
+            if not (right := search.leading(deflated(forward), starts, count + 2 * (count > 1))):
                 continue
             # For a repeated eigenvalue, this start leads to the left eigenvector that belongs to the right one.
-            start = (right.vectors.real + right.vectors.imag).sum(axis=1) + noise[1] / n
+            start = (right.vectors.real + right.vectors.imag).sum(axis=1) + next(starts) / n
             if left := search.patient.run(deflated(backward), start, len(right.values)):
                 errors = shift * _errors(deflated(forward), right, left[0])
                 if np.isfinite(errors[np.argsort(-search.rank(right.values))[:count]]).all():

@@ -80,9 +80,9 @@ class Search(NamedTuple):
         images = np.column_stack([image(product, x) for x in vectors.T])
         return Pairs(np.einsum("ik,ik->k", vectors.conj(), images), vectors), reach
 
-    def leading(self, product: Product, start: Floats, count: int) -> Pairs | None:
+    def leading(self, product: Product, starts: Iterator[Floats], count: int) -> Pairs | None:
         """At least the first `count` pairs, with repeats, if they can be found and confirmed."""
-        if not (first := self.run(product, start, count + self.spare)):
+        if not (first := self.run(product, next(starts), count + self.spare)):
             return None
         (values, vectors), _ = first
         if any(
@@ -90,10 +90,10 @@ class Search(NamedTuple):
         ):
             return None  # the power merged or drowned some
         rest = _Rest(product, first[0], self.by_modulus)
-        for seed in range(count + 16):
+        for _ in range(count + 16):
             ranks = np.sort(self.rank(rest.found.values))
             bar = ranks[-count] if len(ranks) >= count else -np.inf
-            if not (more := self._challenge(rest, np.random.default_rng(seed + 1).random(len(start)) - 0.5, bar)):
+            if not (more := self._challenge(rest, next(starts), bar)):
                 return None
             (values, vectors), reach = more
             if reach <= bar + 2 * _SAME:

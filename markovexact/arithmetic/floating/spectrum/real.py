@@ -1,6 +1,6 @@
 """The spectrum of a class in detailed balance. It is that of a symmetric matrix, so every eigenvalue is stable."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,10 +9,11 @@ import numpy as np
 from scipy import linalg
 
 from markovexact import progress
+from markovexact.arithmetic.floating import lanczos
 from markovexact.arithmetic.floating.direct import Direct
 from markovexact.arithmetic.floating.promise import FAR_SLACK, TOLERANCE, UNIT, Missed, relative
 from markovexact.arithmetic.floating.spectrum import bisection, certified, inverse
-from markovexact.arithmetic.floating.symmetric import RESIDUAL, deflate, lanczos
+from markovexact.arithmetic.floating.starts import random_starts
 from markovexact.arithmetic.floating.system import Attempt, Irreducible
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arithmetic.rates import Rates
@@ -23,6 +24,7 @@ from markovexact.results import Route
 
 _SMALL = 500
 MOST_DENSE = 6000
+_MARGIN = TOLERANCE / 4  # how far beyond a Ritz value an eigenvalue may lie, relative to the answer
 
 
 def lowest_attempts(part: Irreducible, holding: Floats | None) -> Iterator[Attempt]:
@@ -72,21 +74,19 @@ def _lowest_inverse(part: Irreducible, root: int | None, solver: Direct) -> tupl
     """A tiny gap is 1 over the top eigenvalue of the inverse, which elimination applies without loss."""
     null, largest = part.symmetric.null, 0.0
 
-    def step(x: Floats, beta: float, out: Floats) -> None:
+    def inverted(x: Floats) -> Floats:
         nonlocal largest
         image = (
             solver.solve_symmetric(x)
             if root is None
             else np.insert(solver.solve_symmetric(np.delete(x, root)), root, 0)
         )
-        largest = max(largest, linalg.blas.dnrm2(image))
-        out[:] = deflate(image, null) - beta * out
+        largest = max(largest, linalg.blas.dnrm2(image) / linalg.blas.dnrm2(x))
+        return lanczos.deflate(image, null)
 
-    for value, residual in lanczos(step, part.n, null, 80, top=True):
-        if residual <= RESIDUAL * value:
-            law_error = part.balance.error if part.balance else 0
-            return 1 / value, (residual + (solver.accuracy + law_error) * largest) / value
-    raise Missed("inverse Lanczos stalled on clustered eigenvalues")
+    value = lanczos.highest(lanczos.as_step(inverted), part.n, null, 120, lambda value: _MARGIN * value)
+    law_error = part.balance.error if part.balance else 0
+    return 1 / value, _MARGIN + (solver.accuracy + law_error) * largest / value
 
 
 def _lowest_bisected(part: Irreducible) -> Solved:
@@ -101,15 +101,24 @@ def _lowest_bisected(part: Irreducible) -> Solved:
     return _routed((value, error), "bisection on the signs of pivots", "the eigenvalues are clustered")
 
 
+def against_negative_end(lowest: Solved, top: float, error: float, method: str) -> Solved:
+    """The absolute gap, from the gap and from the highest eigenvalue of I − P, which is known to within `error`."""
+    if 2 - top - error >= lowest.value:
+        return lowest
+    distance = max(2 - top, 0.0)
+    relative_error = max(error / (distance + FAR_SLACK / TOLERANCE), lowest.route.error)
+    return Solved(min(distance, lowest.value), Route(method, "a negative eigenvalue is the slowest", relative_error))
+
+
+def negative_end_margin(top: float, gap: float) -> float:
+    """How sharply the highest eigenvalue of I − P is needed: roughly, if it is far from setting the absolute gap."""
+    return max(_MARGIN * (2 - top) + FAR_SLACK / 2, (2 - top - gap) / 2)
+
+
 def absolute_attempts(part: Irreducible, lowest: Solved) -> Iterator[Attempt]:
     """Ways to the absolute gap, given the gap: it is that, or the distance of the lowest eigenvalue of P from −1."""
-
-    def compared(top: float, error: float, method: str) -> Solved:
-        if 2 - top - error >= lowest.value:
-            return lowest
-        margin = max(2 - top, 0.0)
-        route = Route(method, "a negative eigenvalue is the slowest", error / (margin + FAR_SLACK / TOLERANCE))
-        return Solved(min(margin, lowest.value), replace(route, error=max(route.error, lowest.route.error)))
+    compared = partial(against_negative_end, lowest)
+    margin = partial(negative_end_margin, gap=lowest.value)
 
     def dense() -> Solved:
         values, error = _dense_spectrum(part)
@@ -119,13 +128,9 @@ def absolute_attempts(part: Irreducible, lowest: Solved) -> Iterator[Attempt]:
         top, error = bisection.path_eigenvalue(part.rates, part.n - 1)
         return compared(top, min(error * top, 4e-14), "bisection")
 
-    def iterated(step: Any, to_top: Any, most_steps: int) -> Solved:
-        for value, residual in lanczos(step, part.n, None, most_steps, top=True):
-            top = to_top(value)
-            error = abs(to_top(value + residual) - top) + part.symmetric.rounding
-            if error < max(RESIDUAL * (2 - top) + FAR_SLACK / 4, 1e-4 * (2 - top - lowest.value)):
-                return compared(top, error, "Lanczos iteration")
-        raise Missed("Lanczos iteration stalled near the eigenvalue −1")
+    def iterated() -> Solved:
+        top = lanczos.highest(part.symmetric.step, part.n, None, part.symmetric.most_steps, margin)
+        return compared(top, margin(top) + part.symmetric.rounding, "Lanczos iteration")
 
     def inverted() -> Solved:
         from scipy.sparse import diags_array
@@ -135,10 +140,11 @@ def absolute_attempts(part: Irreducible, lowest: Solved) -> Iterator[Attempt]:
         shifted = (diags_array(shift - part.rates.exits) + part.symmetric.moves.scipy).tocsc()
         factor = progress.aside("Factoring", 1e5 * part.n, splu, shifted)
 
-        def step(x: Floats, beta: float, out: Floats) -> None:
-            out[:] = factor.solve(x) - beta * out
+        def inverse_margin(value: float) -> float:
+            return margin(shift - 1 / value) * value * value  # a move by this shifts the eigenvalue by less than that
 
-        return iterated(step, lambda value: shift - 1 / value, 500)
+        top = shift - 1 / lanczos.highest(lanczos.as_step(factor.solve), part.n, None, 500, inverse_margin)
+        return compared(top, margin(top) + part.symmetric.rounding, "inverse Lanczos")
 
     if part.symmetric.norm <= 2 - lowest.value:  # Gershgorin: lazy enough
         yield lambda: lowest
@@ -147,7 +153,7 @@ def absolute_attempts(part: Irreducible, lowest: Solved) -> Iterator[Attempt]:
     elif bisection.is_path(part.rates):
         yield on_path
     else:
-        yield partial(iterated, part.symmetric.step, float, part.symmetric.most_steps)
+        yield iterated
         yield from [inverted] * part.eliminates + [dense] * (part.n <= MOST_DENSE)
 
 
@@ -173,7 +179,8 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
         with one_blas_thread(part.n):
             residual = 1e-14 if holding is None else 1e-11  # a rate is judged by its own size, which may be small
             error = 20 * part.symmetric.rounding + 11 * residual * (holding is not None)
-            return judged(_leading(part, count, holding is not None, residual), error, "restarted Lanczos")
+            values, route = judged(_leading(part, count, holding is not None, residual), error, "restarted Lanczos")
+        return Solved(values, replace(route, error=route.error + _MARGIN))
 
     path, few = bisection.is_path(part.rates), part.n > _SMALL and count * (20 if part.n > 2000 else 100) < part.n
     if few and not path:
@@ -186,25 +193,38 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
 
 
 def _leading(part: Irreducible, count: int, by_modulus: bool, residual: float) -> Floats:
-    """Lanczos can miss a repeat, so it runs again without what it has found, until nothing new leads."""
+    """ARPACK can miss a repeat or a close neighbour, so it runs again on the rest, until that holds nothing ahead."""
     from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
     matrix, shift = part.symmetric, 1 if by_modulus else part.symmetric.norm
-    found, basis, rng = np.empty(0), np.empty((part.n, 0)), np.random.default_rng(0)
+    found, basis = np.empty(0), np.empty((part.n, 0))
     require_memory(50 * part.n * (count + 10), f"{count} eigenvalues of {part.n:,} states", "Ask for fewer.")
 
-    def apply(x: Floats) -> Floats:
+    def rest(x: Floats) -> Floats:
         image = shift * x - matrix @ np.ascontiguousarray(x)
         return image - basis @ (basis.T @ image)
 
+    starts = random_starts(rest, part.n)
     while True:
         try:
             values, vectors = eigsh(
-                LinearOperator((part.n, part.n), apply, dtype=float), count if not len(found) else 1,
-                v0=apply(rng.random(part.n) - 0.5), ncv=max(2 * count + 1, 20), tol=residual, maxiter=600,
+                LinearOperator((part.n, part.n), rest, dtype=float), count if not len(found) else 1,
+                v0=rest(next(starts)), ncv=max(2 * count + 1, 20), tol=residual, maxiter=600,
             )  # fmt: skip
         except ArpackError:
             raise Missed("restarted Lanczos stalled on clustered eigenvalues") from None
-        if len(found) and abs(values[0]) <= np.sort(np.abs(found))[-count] + 10 * residual * shift:
-            return shift - found
         found, basis = np.append(found, values), np.column_stack([basis, vectors])
+        last = np.sort(np.abs(found))[-count]
+        bar = last + _MARGIN * (1 if by_modulus else shift - last) + matrix.rounding
+        if _lies_within(rest, part.n, bar, matrix.most_steps):
+            return shift - found
+
+
+def _lies_within(product: Callable[[Floats], Floats], n: int, bar: float, most_steps: int) -> bool:
+    """Whether all the eigenvalues of a symmetric operator lie between −`bar` and `bar`."""
+    for run in lanczos.from_random_start(lanczos.as_step(product), n, None, most_steps):
+        if max(run.ritz_value(top=True), -run.ritz_value(top=False)) >= bar:
+            return False
+        if run.rules_out(bar, n) and run.rules_out(-bar, n):
+            return True
+    raise Missed("Lanczos iteration stalled on clustered eigenvalues")
