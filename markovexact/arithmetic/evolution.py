@@ -26,8 +26,12 @@ MOMENT_ROUTE = Route("moment recursion along the run", "it needs only products")
 
 _CALL_SECONDS = 5e-6  # NumPy's overhead for one product
 _MOST_SECONDS = 3600
-_MOST_STEPS = 8e6  # the roundings of more steps could add up to 1e-9
+_MOST_STEPS = 2e6  # the roundings of more steps could add up to 1e-9
 _SERIES_TERMS = 40  # of the Poisson series for a span in which about one step is expected
+# How far the Poisson series is followed, as the log of the odds against more steps. A probability is wanted only down
+# to a fixed size, but a mean may come from states that few runs reach.
+_LIKELY_ODDS, _ALL_ODDS = 50, 700
+_NEGLIGIBLE = 1e-25  # what the rest of the series may add to a moment, relative to it
 
 
 class _Span(NamedTuple):
@@ -72,7 +76,7 @@ def advance(kernel: Kernel, vector: Array, length: Any, backward: bool) -> Array
     if _doubles(kernel, length):
         matrix = transition_matrix(kernel, length)
         return (matrix if backward else matrix.T) @ vector
-    stepper, weights = _uniformised(kernel, length) if kernel.is_continuous else (kernel, None)
+    stepper, weights = _uniformised(kernel, length, _LIKELY_ODDS) if kernel.is_continuous else (kernel, None)
     step = stepper.apply if backward else stepper.push
     if weights is None:
         for _ in progress.track(range(length), "Stepping", length):
@@ -148,10 +152,15 @@ def _stepped(kernel: Kernel, f: Array, length: Any, start: Array, order: int) ->
         for _ in progress.track(range(length - 1), "Stepping", length):
             next(visits)
         return next(visits)[0]
-    stepper, weights = _uniformised(kernel, length)
+    stepper, weights = _uniformised(kernel, length, _ALL_ODDS if order else _LIKELY_ODDS)
     law, first, second = np.zeros(start.shape), np.zeros(start.shape), np.zeros(start.shape[1:])
+    chances_left, largest_sum = weights[::-1].cumsum()[::-1], length * np.abs(f).max()
     visits = _visits(stepper, f, start, order)
     for k, weight in enumerate(progress.track(weights, "Stepping", len(weights))):
+        if order and chances_left[k] < _NEGLIGIBLE:
+            so_far = second if order == 2 else np.abs(first.sum(axis=0))
+            if chances_left[k] * largest_sum**order <= _NEGLIGIBLE * np.min(so_far):
+                break
         span, squares = next(visits)
         # k steps cut the time into k + 1 stays, with Dirichlet moments.
         law += weight * span.law
@@ -164,11 +173,14 @@ def _clock_rate(kernel: Kernel) -> float:
     return float(kernel.rates.exits.max()) or 1.0
 
 
-def _uniformised(kernel: Kernel, time: float) -> tuple[Kernel, Floats]:
-    """The discrete kernel, and the Poisson law of its number of steps, built outwards from the mode."""
+def _uniformised(kernel: Kernel, time: float, odds: float) -> tuple[Kernel, Floats]:
+    """The discrete kernel, and the Poisson law of its number of steps, built outwards from the mode.
+
+    A count exceeds its mean m by t with a chance of at most exp(−t² / 2(m + t/3)), so exp(−`odds`) is left out.
+    """
     rate = _clock_rate(kernel)
     mean = rate * time
-    mode, last = int(mean), int(mean + 10 * math.sqrt(mean)) + _SERIES_TERMS
+    mode, last = int(mean), int(mean + math.sqrt(2 * odds * mean) + 2 * odds / 3) + 2
     below, above = np.cumprod(np.arange(mode, 0, -1) / mean), np.cumprod(mean / np.arange(mode + 1, last))
     weights = np.concatenate([below[::-1], [1.0], above])
-    return kernel.uniformised(rate), weights / weights.sum()
+    return kernel.uniformised(rate), np.trim_zeros(weights / weights.sum(), "b")
