@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from markovexact import progress
 from markovexact.arithmetic.floating.kernel import FloatKernel, refuse_exact
 from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, finite, first_accurate
 from markovexact.arithmetic.floating.spectrum import arnoldi, leading
@@ -27,6 +28,9 @@ from markovexact.structure import ErgodicStructure, Structure
 _ALWAYS_MULTIPLIED = 4_000_000  # entries
 _FILL = 10  # how many times larger than its factors a product must be to stay unmultiplied
 _MOST_UNROLLED = 100_000_000
+_MISMATCH = 1e-12  # of opposite flows, as for a chain with stored entries
+_PROBES, _FIRST_BLOCKS = 16, 8  # states whose flows are compared at once, and how many such blocks are always tried
+_MOST_SECONDS = 600
 _REASON = "the product of the factors would fill in"
 
 
@@ -41,6 +45,16 @@ def factored(field: Field, factors: Sequence[Kernel]) -> Kernel | None:
     if np.count_nonzero(kernel.push(probes)) / 8 * n <= max(_ALWAYS_MULTIPLIED, _FILL * size):
         return None
     return kernel if kernel.is_ergodic else None
+
+
+def _worst_mismatches(factor: Kernel, law: Floats) -> Floats:
+    """For each state, the largest relative difference between a flow out of it under `law` and the flow back."""
+    moves = factor.rates
+    out = moves.per_entry(law) * moves.weights
+    back = law[moves.indices] * moves.at(moves.indices.copy(), moves.sources.copy(), 0.0)
+    worst = np.zeros(moves.n)
+    np.maximum.at(worst, moves.sources, np.abs(out - back) / np.maximum(np.maximum(out, back), SMALLEST))
+    return worst
 
 
 class FactoredKernel(FloatKernel):
@@ -120,10 +134,35 @@ class FactoredKernel(FloatKernel):
         return self._first_layer(self._layers.law, lambda law: law[: self.n] / law[: self.n].sum())
 
     def is_balanced(self, members: Indices) -> bool:
-        """A reversible kernel moves the density g to Pg, whatever g is."""
-        law, g = np.maximum(self.law.value, SMALLEST), np.random.default_rng(0).random(self.n)
-        tolerance = 1e-12 + 4 * self.law.route.error
-        return bool(np.allclose(self.push(law * g), law * self.apply(g), rtol=tolerance, atol=10 * SMALLEST))
+        return self._is_balanced
+
+    @cached_property
+    def _is_balanced(self) -> bool:
+        """Each flow is held against its own reverse: a sum of flows would hide a circulation of rare moves."""
+        is_palindrome = self.factors == self.factors[::-1]
+        distinct, everything = list(dict.fromkeys(self.factors)), np.arange(self.n)
+        if len(distinct) == 1 and distinct[0].is_balanced(everything):
+            return True
+        law, allowed = self.law.value, _MISMATCH + 4 * self.law.route.error
+        if law.min() < SMALLEST:
+            return self._multiplied.is_balanced(everything)
+        mismatches = np.max([_worst_mismatches(factor, law) for factor in distinct], axis=0)
+        if is_palindrome and mismatches.max() <= allowed:
+            return True
+        # The product's flows most likely differ where a factor's do, so those states come first.
+        blocks = np.array_split(np.argsort(-mismatches, kind="stable"), max(1, self.n // _PROBES))
+        seconds = 2 * self.n * self.size * self.sparse_cost
+        for number, block in enumerate(progress.track(blocks, "Comparing flows", len(blocks))):
+            if number == _FIRST_BLOCKS and seconds > _MOST_SECONDS:
+                raise TooLargeError(
+                    f"This product on {self.n:,} states shows no breach of detailed balance at the likeliest places, "
+                    f"and checking all would take about {seconds / 60:.0f} minutes. Ask about its factors instead."
+                )
+            units = (everything[:, None] == block).astype(float)
+            out, back = self.push(units) * law[block], self.apply(units) * law[:, None]
+            if not np.allclose(out, back, rtol=allowed, atol=SMALLEST):
+                return False
+        return True
 
     def reversible_route(self) -> None:
         return None
