@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 _PRINTABLE_BITS = 10_000  # below Python's limit of 4,300 digits for str(int)
+LONGEST_FORMULA = 2000  # characters
 
 
 def abridge(text: str, width: int = 60) -> str:
-    """The text, with its middle cut out if it is longer than `width`."""
+    """The text, with its middle cut out if it is longer than `width`. Numbers and formulas need `in_brief`."""
     if len(text) <= width:
         return text
     half = (width - 1) // 2
@@ -32,7 +33,15 @@ def _is_control(character: str) -> bool:
 
 def quote(state: Any) -> str:
     """A label as a message shows it."""
-    return abridge(repr(state.item() if isinstance(state, np.generic) else state), 120)
+    state = state.item() if isinstance(state, np.generic) else state
+    if isinstance(state, int | Fraction) and max(abs(state.numerator), state.denominator) >= 10**50:
+        return in_brief(state, 50)
+    return in_brief(state) if is_formula(state) else abridge(repr(state), 120)
+
+
+def is_formula(value: Any) -> bool:
+    """Whether this is a SymPy expression. Asking does not import SymPy."""
+    return hasattr(value, "free_symbols") and hasattr(value, "is_Rational")
 
 
 def listing(items: Iterable[Any], count: int, most: int = 6) -> str:
@@ -58,17 +67,26 @@ def in_full(value: Any) -> str:
 
 
 def in_brief(value: Any, width: int = 60) -> str:
-    """A result in about `width` characters. A fraction that is cut short comes with its decimal value."""
+    """A result in about `width` characters, but for a formula, which may take `LONGEST_FORMULA`.
+
+    Without its middle, a number or a formula would read as another. So what is too long is rounded, or only named.
+
+    >>> in_brief(Fraction(1, 3**200))
+    '≈ 3.76486195e-96 (a fraction of 96 digits)'
+    """
     if isinstance(value, tuple):
         return f"({', '.join(in_brief(part, width) for part in value)})"
     if isinstance(value, float | complex | np.inexact):
         return f"{value:.10g}"
+    if is_formula(value) and value.is_Rational:
+        value = Fraction(int(value.p), int(value.q))
     whole = in_full(value)
+    if is_formula(value):
+        return whole if len(whole) <= LONGEST_FORMULA else f"(a formula of {len(whole):,} characters)"
     if len(whole) <= width or not isinstance(value, int | Fraction):
         return abridge(whole, width)
-    parts = whole.split("/")
-    short = "/".join(abridge(part, 13) for part in parts)
-    return f"{short} ({max(len(part.lstrip('-')) for part in parts):,} digits) ≈ {decimal(Fraction(value))}"
+    kind, length = "a fraction" if "/" in whole else "an integer", max(map(len, whole.lstrip("-").split("/")))
+    return f"≈ {decimal(Fraction(value))} ({kind} of {length:,} digits)"
 
 
 def decimal(value: Fraction) -> str:

@@ -11,10 +11,12 @@ from markovexact.analysis.arguments import Function, function, require_one_law
 from markovexact.analysis.variance import solve_covariance, solve_poisson
 from markovexact.arrays import Array
 from markovexact.core import Core
+from markovexact.display.order import shown_order
 from markovexact.errors import TooLargeError
+from markovexact.text import is_formula
 from markovexact.typeset import equations, html, latex
 from markovexact.typeset.equations import Equation, Name, Term
-from markovexact.typeset.inline import is_formula, labels
+from markovexact.typeset.inline import labels
 
 MOST_STATES = 30
 
@@ -82,13 +84,13 @@ class _Working:
         self.chain, self.kernel, self.field = chain, chain.kernel, chain.field
         self.labels, self.law, self.matrix = labels(chain.states), chain.kernel.law.value, chain.kernel.dense()
         self.root = int(chain.structure.closed_classes[0][0])
-        self.states, self.continuous = range(chain.n_states), chain.kernel.is_continuous
+        self.states, self.continuous = shown_order(chain.states).tolist(), chain.kernel.is_continuous
 
     def to_the_law(self) -> Iterator[Step]:
         words = "A stationary law is unchanged by a step: π(y) = Σ π(x)P(x, y), summed over x."
         if self.continuous:
             words = "Under a stationary law the flows into and out of each state cancel: Σ π(x)Q(x, y) = 0."
-        left = [[Term(0)] if self.continuous else self.at("π", y) for y in self.states]
+        left = {y: [Term(0)] if self.continuous else self.at("π", y) for y in self.states}
         yield Step("The balance equations", words, [[left[y], self.sum(self.matrix[:, y], "π")] for y in self.states])
 
         ratios, root = self.law / self.law[self.root], Name("π", self.labels[self.root])
@@ -107,10 +109,10 @@ class _Working:
 
         if self.continuous:
             words = "Seek h with −Qh = f̄."
-            left = [self.sum(-row, "h") for row in self.matrix]
+            left = {x: self.sum(-self.matrix[x], "h") for x in self.states}
         else:
             words = "Seek h with h − Ph = f̄."
-            left = [[*self.at("h", x), *self.sum(-self.matrix[x], "h")] for x in self.states]
+            left = {x: [*self.at("h", x), *self.sum(-self.matrix[x], "h")] for x in self.states}
         words += " It adds up how far f is expected to stray from its mean, from each start."
         yield Step("The Poisson equation", words, [[left[x], self.value(centred[x])] for x in self.states])
 
@@ -151,12 +153,12 @@ class _Working:
         return [[self.at(symbol, x), self.value(numbers[x])] for x in self.states]
 
     def sum(self, weights: Array, symbol: str) -> list[Term]:
-        present = np.flatnonzero(weights != self.field.zero)
+        present = [x for x in self.states if weights[x] != self.field.zero]
         return [Term(self.shown(weights[x]), [Name(symbol, self.labels[x])]) for x in present]
 
     def expectation(self, name: str, *functions: Array) -> Equation:
         """The mean of a product under π: its name, its non-zero terms, and its value."""
         product = np.prod(functions, axis=0)
-        present = np.flatnonzero(self.law * product != self.field.zero)
+        present = [x for x in self.states if self.law[x] * product[x] != self.field.zero]
         terms = [Term(self.shown(self.law[x]), [self.shown(g[x]) for g in functions]) for x in present]
         return [[Term(1, [Name(name)])], *[terms] * bool(terms), self.value(self.kernel.mean(product).value)]

@@ -7,10 +7,11 @@ import numpy as np
 
 from markovexact.core import Core
 from markovexact.tables import Table
-from markovexact.text import abridge, listing
+from markovexact.text import listing
 from markovexact.typeset.inline import labels
 
 _LARGEST_MATRIX = 12
+_LONGEST_LABEL = 60
 _MOST_MOVES_SEARCHED = 2_000_000  # showing a chain must take no time, so larger graphs are not classified
 
 
@@ -33,7 +34,7 @@ def table(chain: Core, most: int = _LARGEST_MATRIX) -> Table:
     names = chain.named_functions
     notes = [f"Observables: {listing(names, len(names))}."] if names else []
     if chain.n_states <= most:
-        shown = [abridge(label) for label in labels(chain.states)]
+        shown = labels(chain.states, _LONGEST_LABEL)
         matrix = chain.field.export_array(chain.kernel.dense()).tolist()
         rows = [(label, *row) for label, row in zip(shown, matrix, strict=True)]
         return Table(title, ["Q" if chain.kernel.is_continuous else "P", *shown], rows, notes)
@@ -71,5 +72,5 @@ def _first_transitions(chain: Core, most: int) -> list[Any]:
         found += [(i, i, w) for i, w in enumerate(kernel.holding[:most]) if w != chain.field.zero]
     found = sorted(found, key=lambda entry: entry[:2])[:most]
     positions = np.unique(np.array([entry[:2] for entry in found], int))
-    shown = dict(zip(positions.tolist(), map(abridge, labels(chain.states.take(positions))), strict=True))
+    shown = dict(zip(positions.tolist(), labels(chain.states.take(positions), _LONGEST_LABEL), strict=True))
     return [(shown[i], shown[j], chain.field.export(weight)) for i, j, weight in found]

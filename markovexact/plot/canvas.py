@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from itertools import cycle
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from matplotlib.transforms import ScaledTranslation
 
 from markovexact.arithmetic.evolution import expected_steps
-from markovexact.arrays import Floats
+from markovexact.arrays import Floats, Indices
 from markovexact.core import Core
+from markovexact.display.order import are_numbers
 from markovexact.errors import InvalidChainError
 from markovexact.plot.lettering import as_typed, extent
 from markovexact.text import abridge, printable, quote
@@ -60,12 +60,6 @@ def class_colours(chain: Core) -> list[str]:
     for members, colour in zip(chain.structure.closed_classes, cycle(COLOURS)):
         colours[members] = colour
     return list(colours.tolist())
-
-
-def has_number_states(chain: Core) -> bool:
-    """Whether the states, to judge by a sample, are numbers in ascending order."""
-    sample = chain.states[:: max(1, chain.n_states // 1000)]
-    return all(isinstance(state, Real) for state in sample) and sample == sorted(sample)
 
 
 def require_chain(chain: Any) -> None:
@@ -145,14 +139,14 @@ def whole_ticks(axis: Axis) -> None:
     )
 
 
-def state_ticks(axis: Axis, chain: Core) -> str:
-    """Mark the states along an axis, by label where they fit, and return what the marks are."""
-    if chain.n_states > MOST_TICK_LABELS and not has_number_states(chain):
+def state_ticks(axis: Axis, chain: Core, order: Indices) -> str:
+    """Mark the states, which stand in `order` along an axis, by label where they fit, and return what the marks are."""
+    if chain.n_states > MOST_TICK_LABELS and not are_numbers(chain.states):
         whole_ticks(axis)
         return "position in chain.states"
     count = chain.n_states if chain.n_states <= MOST_TICK_LABELS else 5
     positions = np.linspace(0, chain.n_states - 1, count).round().astype(int)
-    shown = [abridge(label, 24) for label in inline.labels(chain.states.take(positions))]
+    shown = inline.labels(chain.states.take(order[positions]), 24)
     across = axis.axis_name == "x"  # type: ignore[attr-defined]
     room = 0.8 * points(axis.axes)[0 if across else 1] / len(shown)
     upright = across and max(extent(label, SMALL)[0] for label in shown) > room

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from markovexact.analysis.arguments import Function, Start, StateSet, function, require_one_law, run_length, subset
 from markovexact.arithmetic.evolution import seconds
 from markovexact.arrays import Floats
+from markovexact.display.order import are_numbers, shown_order
 from markovexact.errors import TooLargeError
 from markovexact.plot import canvas
 from markovexact.plot.canvas import BLUE, FAINT, GREEN, INK, ORANGE, PURPLE
@@ -125,8 +126,8 @@ def drift(chain: Any, V: Function, small_set: StateSet, tau: Any = 1, *, ax: Axe
     found, n = floats.drift(V, small_set, tau), chain.n_states
     values, inside = function(floats, V, "V"), subset(chain, small_set)
     change, ceiling = np.asarray(found.change, float), np.asarray(found.bound, float)
-    ranked = n > canvas.MOST_TICK_LABELS and not canvas.has_number_states(chain)
-    order = np.lexsort((change, ~inside, values)) if ranked else np.arange(n)
+    ranked = n > canvas.MOST_TICK_LABELS and not are_numbers(chain.states)
+    order = np.lexsort((change, ~inside, values)) if ranked else shown_order(chain.states)
     # Of the states that share a pixel, the one nearest its ceiling stands for all.
     parts = np.array_split(np.arange(n), min(n, _MOST_POINTS))
     x = np.array([part[(change - ceiling)[order[part]].argmax()] for part in parts])
@@ -150,4 +151,5 @@ def drift(chain: Any, V: Function, small_set: StateSet, tau: Any = 1, *, ax: Axe
         ax.yaxis.set_major_formatter(canvas.power_text)
     if ranked:
         canvas.whole_ticks(ax.xaxis)
-    return canvas.label_axes(ax, "states, ranked by V" if ranked else canvas.state_ticks(ax.xaxis, chain), "", key=2)
+    across = "states, ranked by V" if ranked else canvas.state_ticks(ax.xaxis, chain, order)
+    return canvas.label_axes(ax, across, "", key=2)

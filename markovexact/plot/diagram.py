@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch, Patch, Polygon
 
 from markovexact.arrays import Floats, Indices
+from markovexact.display.order import shown_order
 from markovexact.errors import ParameterError, TooLargeError
 from markovexact.plot import canvas
 from markovexact.plot.canvas import GREY, INK
@@ -40,8 +41,11 @@ def diagram(chain: Any, *, ax: Axes | None = None) -> Axes:
     names = _names(chain)
     halves = np.array([extent(name, _NODE_TEXT) for name in names]) / 2 + (7, 5)
     halves = np.maximum(halves, ROUNDING)
-    texts = [inline.number(chain.field.export(weight), digits=3, width=28) for weight in weights]
-    centres, routes, sizes = _arrange(pairs, halves, texts)
+    texts = [inline.number(chain.field.export(weight), digits=3, width=40) for weight in weights]
+    order = shown_order(chain.states)
+    places = np.argsort(order)
+    centres, routes, sizes = _arrange(places[pairs], halves[order], texts)
+    centres = centres[places]
     labelled = bool(sizes.any())
 
     corners = [centres - halves, centres + halves, routes.curves.reshape(-1, 2)]
@@ -80,7 +84,7 @@ def _names(chain: Any) -> list[str]:
     if isinstance(states, BitStates) and len(states.shape) == 2 and states.sites <= 12:
         sites = np.where(np.array(list(states)) == states.values[1], "●", "○").reshape(-1, *states.shape)
         return ["\n".join(map("".join, grid)) for grid in sites]
-    return [wrapped(label, 16, 4) for label in inline.labels(states)]
+    return [wrapped(label, 16) for label in inline.labels(states, 64)]
 
 
 def _arrange(pairs: Indices, halves: Floats, texts: list[str]) -> tuple[Floats, Routes, Floats]:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from markovexact.arrays import Floats
 from markovexact.errors import InvalidChainError
 from markovexact.plot import canvas
-from markovexact.text import abridge, listing, printable, quote
+from markovexact.text import listing, quote
 from markovexact.typeset import inline
 
 _POINTS = 240
@@ -34,23 +34,23 @@ def closed_form(formulas: Any, between: Sequence[float] = (0, 1), *, ax: Axes | 
     for name, value in named.items():
         if not isinstance(value, sympy.Expr | int | float | Fraction):
             raise InvalidChainError(f"{name} is {quote(value)}. Give a SymPy expression, as a symbolic chain returns.")
-    curves = {printable(abridge(str(name), 28)): sympy.S.One * value for name, value in named.items()}
-    symbols = sorted(set().union(*(curve.free_symbols for curve in curves.values())), key=str)
+    names, curves = inline.labels(list(named), 60), [sympy.S.One * value for value in named.values()]
+    symbols = sorted(set().union(*(curve.free_symbols for curve in curves)), key=str)
     if len(symbols) != 1:
         found = f"the symbols {listing(symbols, len(symbols))}. Fix all but one with subs" if symbols else "no symbol"
         raise InvalidChainError(f"A curve needs one symbol, but the formula has {found}.")
     if np.shape(between) != (2,) or not -np.inf < between[0] < between[1] < np.inf:
         raise InvalidChainError(f"between is {quote(between)}. Give the two ends of an interval, such as (0, 1).")
     x = np.linspace(float(between[0]), float(between[1]), _POINTS + 1)[1:-1]
-    heights = np.array([_evaluate(curve, symbols[0], x) for curve in curves.values()])
+    heights = np.array([_evaluate(curve, symbols[0], x) for curve in curves])
 
     ax = canvas.axes(ax)
-    styled = zip(curves, heights, cycle(canvas.COLOURS))
+    styled = zip(names, heights, cycle(canvas.COLOURS))
     lines = [ax.plot(x, y, color=colour, linewidth=2, label=name)[0] for name, y, colour in styled]
     _tame(ax, heights[np.isfinite(heights)])
     ax.set_xlim(float(between[0]), float(between[1]))
     ax.grid(color=canvas.FAINT, linewidth=0.6)
-    canvas.label_axes(ax, inline.number(symbols[0]), next(iter(curves)) if len(lines) == 1 else "")
+    canvas.label_axes(ax, inline.number(symbols[0]), names[0] if len(lines) == 1 else "")
     if len(lines) > 1:
         canvas.legend(ax, lines)
     return ax

@@ -15,7 +15,6 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from markovexact.arrays import Floats
-from markovexact.text import abridge
 
 LINE_HEIGHT = 1.25
 
@@ -71,9 +70,9 @@ def extent(text: str, size: float) -> Floats:
     return np.array([max(widths), LINE_HEIGHT * size * len(lines)])
 
 
-def wrapped(label: str, width: int, lines: int) -> str:
+def wrapped(label: str, width: int) -> str:
     """A label on a few short lines."""
-    return label if len(label) <= width else "\n".join(textwrap.wrap(abridge(label, width * lines), width))
+    return label if len(label) <= width else "\n".join(textwrap.wrap(label, width))
 
 
 class ScaledText(Text):

@@ -8,7 +8,9 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.patches import Circle
 from matplotlib.ticker import NullFormatter
 
-from markovexact.arrays import Floats
+from markovexact.arrays import Floats, Indices
+from markovexact.compiled import stretches
+from markovexact.display.order import are_numbers, shown_order
 from markovexact.errors import ParameterError
 from markovexact.plot import canvas
 from markovexact.plot.canvas import BLUE, FAINT, GREY, INK, ORANGE
@@ -35,10 +37,12 @@ def matrix(chain: Any, *, ax: Axes | None = None) -> Axes:
     """
     canvas.require_chain(chain)
     ax, n = canvas.axes(ax, (6.6, 6) if 8 < chain.n_states <= _MOST_ANNOTATED else (5, 4.5)), chain.n_states
+    order = shown_order(chain.states)
+    places = np.argsort(order)
     try:
-        shades, name = _block_means(chain), canvas.entry_name(chain)
+        shades, name = _block_means(chain, places), canvas.entry_name(chain)
     except ParameterError:  # symbols have no size, so only the pattern is shaded
-        shades, name = _block_means(chain, pattern=True), ""
+        shades, name = _block_means(chain, places, pattern=True), ""
     present = shades[shades > 0] if shades.any() else np.ones(1)
     wide = present.max() > _WIDE_RANGE * present.min()
     norm = LogNorm(present.min(), present.max()) if wide else Normalize(0, present.max() * (1 if name else 8))
@@ -47,29 +51,31 @@ def matrix(chain: Any, *, ax: Axes | None = None) -> Axes:
     grid.set(edgecolor="white" if n <= 30 else "none", linewidth=1)
     ax.set_ylim(n - 0.5, -0.5)
     ax.spines[:].set(visible=True, color=GREY)
-    if not (n <= _MOST_ANNOTATED and _write_entries(ax, chain, shades, norm)) and name:
+    if not (n <= _MOST_ANNOTATED and _write_entries(ax, chain, places, shades, norm)) and name:
         bar = ax.figure.colorbar(grid, cax=ax.inset_axes((1.04, 0, 0.04, 1)))
         bar.set_label(name + " between blocks" * (n > _MOST_PIXELS))
         bar.ax.tick_params(labelsize=canvas.SMALL)
         if wide:
             bar.ax.yaxis.set(major_formatter=canvas.power_text, minor_formatter=NullFormatter())
-    across, down = canvas.state_ticks(ax.xaxis, chain), canvas.state_ticks(ax.yaxis, chain)
+    across, down = canvas.state_ticks(ax.xaxis, chain, order), canvas.state_ticks(ax.yaxis, chain, order)
     return canvas.label_axes(ax, f"to {across}", f"from {down}")
 
 
-def _block_means(chain: Any, pattern: bool = False) -> Floats:
+def _block_means(chain: Any, places: Indices, pattern: bool = False) -> Floats:
     kernel, n, size = chain.kernel, chain.n_states, min(chain.n_states, _MOST_PIXELS)
     weigh = (lambda weights: (weights != chain.field.zero) * 1.0) if pattern else chain.field.floats
-    block, rates = np.arange(n) * size // n, kernel.rates
-    ends = rates.indptr[block.searchsorted(np.arange(size + 1))]
-    rows = [slice(*ends[k : k + 2]) for k in range(size)]
-    sums = np.array([np.bincount(block[rates.indices[row]], weigh(rates.weights[row]), size) for row in rows], float)
+    block, rates, sums = places * size // n, kernel.rates, np.zeros((size, size))
+    for rows in stretches(range(n)):
+        ends = rates.indptr[rows.start : rows.stop + 1]
+        entries = slice(ends[0], ends[-1])
+        cells = np.repeat(block[rows], np.diff(ends)) * size + block[rates.indices[entries]]
+        sums += np.bincount(cells, weigh(rates.weights[entries]), size * size).reshape(size, size)
     if kernel.holding is not None:
         sums += np.diag(np.bincount(block, weigh(kernel.holding)))
     return np.asarray(sums / np.bincount(block)[:, None])
 
 
-def _write_entries(ax: Axes, chain: Any, shades: Floats, norm: Normalize) -> bool:
+def _write_entries(ax: Axes, chain: Any, places: Indices, shades: Floats, norm: Normalize) -> bool:
     """Write each entry in its cell, if the text can be large enough to read."""
     entries, cell = chain.kernel.matrix(), 0.8 * canvas.points(ax).min() / chain.n_states
     digits, width = (3, 12) if chain.n_states <= 8 else (2, 7)
@@ -78,7 +84,7 @@ def _write_entries(ax: Axes, chain: Any, shades: Floats, norm: Normalize) -> boo
     size = min([11.0, *(0.8 * cell / extent(text, 1)[0] for text in texts), cell / 2])
     if size < 5.5 and chain.arithmetic != "symbolic":
         return False
-    for i, j, text in zip(entries.sources, entries.indices, texts, strict=True):
+    for i, j, text in zip(places[entries.sources], places[entries.indices], texts, strict=True):
         dark = shades[i, j] > 0 and norm(shades[i, j]) > 0.45
         ax.add_artist(ScaledText((j, i), text, size / cell, color="white" if dark else INK))
     return True
@@ -94,19 +100,21 @@ def stationary(chain: Any, *, ax: Axes | None = None) -> Axes:
     """
     floats = canvas.in_floats(chain)
     ax, n, closed = canvas.axes(ax), chain.n_states, chain.structure.closed_classes
-    heights = _laws(floats)
+    order = shown_order(chain.states)
+    heights = _laws(floats)[order]
     name = "π" if len(closed) == 1 else "π within each closed class"
     if n > _MOST_BARS:
-        return canvas.label_axes(ax, _curve(ax, chain, heights), name)
-    ax.bar(range(n), heights, 0.72, color=canvas.class_colours(chain))
+        return canvas.label_axes(ax, _curve(ax, chain, order, heights), name)
+    ax.bar(range(n), heights, 0.72, color=np.array(canvas.class_colours(chain))[order])
     ax.set_xlim(-0.6, n - 0.4)
     if n <= _MOST_ANNOTATED:
-        texts = [inline.number(value, digits=3, width=11) for value in chain.field.export_array(_laws(chain))]
-        texts = [inline.number(height, digits=3) for height in heights] if "≈" in "".join(texts) else texts
+        texts = [inline.number(value, digits=3, width=11) for value in chain.field.export_array(_laws(chain)[order])]
+        if any(text.startswith("≈") or text == inline.TOO_LONG for text in texts):
+            texts = [inline.number(height, digits=3) for height in heights]
         upright = max(extent(text, 8)[0] for text in texts) > 0.9 * canvas.points(ax)[0] / n
         ax.bar_label(ax.containers[-1], texts, padding=3, fontsize=8, rotation=90 * upright, color=INK)  # type: ignore[arg-type]
         ax.margins(y=0.35 if upright else 0.12)
-    return canvas.label_axes(ax, canvas.state_ticks(ax.xaxis, chain), name)
+    return canvas.label_axes(ax, canvas.state_ticks(ax.xaxis, chain, order), name)
 
 
 def _laws(chain: Any) -> Any:
@@ -120,8 +128,8 @@ def _laws(chain: Any) -> Any:
     return laws
 
 
-def _curve(ax: Axes, chain: Any, heights: Floats) -> str:
-    ordered = canvas.has_number_states(chain)
+def _curve(ax: Axes, chain: Any, order: Indices, heights: Floats) -> str:
+    ordered = are_numbers(chain.states)
     heights = heights if ordered else -np.sort(-heights)
     edges = np.unique(np.linspace(0, len(heights), _MOST_POINTS + 1).astype(int))
     edges = edges if ordered else np.unique(np.geomspace(1, len(heights) + 1, _MOST_POINTS).round().astype(int)) - 1
@@ -135,7 +143,7 @@ def _curve(ax: Axes, chain: Any, heights: Floats) -> str:
         ax.yaxis.set_major_formatter(canvas.power_text)
         ax.set_ylim(0, 1.2 * peaks.max())
     if ordered:
-        return canvas.state_ticks(ax.xaxis, chain)
+        return canvas.state_ticks(ax.xaxis, chain, order)
     canvas.log_scale(ax.xaxis)
     ax.margins(x=0)
     return f"rank among the {chain.n_states:,} states, likeliest first"

@@ -18,7 +18,6 @@ from markovexact.plot.canvas import styled_axes
 from markovexact.plot.formulas import valid_interval
 from markovexact.report.collect import Report, Unavailable
 from markovexact.report.sections import QUANTITIES
-from markovexact.text import abridge
 from markovexact.typeset.inline import labels
 
 _SIZE = 4.6, 3.5  # inches: a phone shows this at about its natural size
@@ -57,7 +56,7 @@ def of_chain(report: Report) -> Iterator[Picture]:
         yield _solved(chain, "Spectrum", modes, partial(plot.spectrum, chain))
     if _has(report.results, "stationary_distribution") and chain.n_states > 1:
         start = _start(report)
-        origin = "the worst state" if start is None else f"state {abridge(labels([start])[0], 40)}"
+        origin = "the worst state" if start is None else f"state {labels([start], 40)[0]}"
         far = f"How far the law of the chain still is from π, starting from {origin}, and what theory guarantees."
         yield _solved(chain, "Distance to π", far, partial(plot.distance, chain, start=start))
 

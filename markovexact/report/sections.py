@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from markovexact.display.order import are_numbers, shown_order
 from markovexact.report.collect import Report, Unavailable, likeliest
 from markovexact.results import StateVector, Verdict
 from markovexact.tables import Table
@@ -68,12 +71,14 @@ def by_state(report: Report) -> Table | None:
     if not columns:
         return None
     title = "By state"
-    positions = list(range(chain.n_states if report.request.all_states else min(chain.n_states, _MOST_ROWS)))
+    order = shown_order(chain.states)
+    positions = order[: None if report.request.all_states else _MOST_ROWS].tolist()
     if len(positions) < chain.n_states:
         heaviest = (
             [] if chain.arithmetic == "symbolic" else likeliest(chain, results["stationary_distribution"], _MOST_ROWS)
         )
-        positions = heaviest or positions
+        if heaviest:
+            positions = order[np.isin(order, heaviest)].tolist() if are_numbers(chain.states) else heaviest
         which = "likeliest" if heaviest else "first"
         title += f": the {which} {len(positions)} of {chain.n_states:,} (--all-states lists all)"
     states = [chain.states[k] for k in positions]

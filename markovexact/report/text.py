@@ -1,15 +1,11 @@
 """A report as plain tables."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from markovexact.report import sections
 from markovexact.report.collect import Report
 from markovexact.results import Verdict
 from markovexact.tables import Table
-from markovexact.typeset.inline import is_formula
-
-_FORMULA_WIDTH = 2000
 
 
 def as_text(report: Report, explain: bool = False) -> str:
@@ -30,9 +26,5 @@ def _tables(report: Report, explain: bool) -> Iterator[Table]:
 
 
 def _terse(table: Table) -> Table:
-    """The values without their meanings, and closed forms in full."""
-    return table._replace(rows=[(title, _whole(value)) for title, value, _ in table.rows])
-
-
-def _whole(value: Any) -> Any:
-    return str(value) if is_formula(value) and len(str(value)) <= _FORMULA_WIDTH else value
+    """The values without their meanings."""
+    return table._replace(rows=[(title, value) for title, value, _ in table.rows])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from markovexact.text import is_formula
 from markovexact.typeset import html, inline, latex
 
 _WHOLE = 10**6  # no width at which to cut a number short
@@ -81,13 +82,13 @@ def _pieces(equation: Equation, notation: _Notation) -> Iterable[str]:
 
 def _is_negative(value: Any) -> bool:
     """Whether it is written with a minus sign in front. A sum keeps its own signs, in brackets."""
-    return bool((value.as_coeff_Mul()[0] if inline.is_formula(value) else value) < 0)
+    return bool((value.as_coeff_Mul()[0] if is_formula(value) else value) < 0)
 
 
 def _factor(part: Any, notation: _Notation, alone: bool) -> str:
     if isinstance(part, Name):
         return notation.signs(part.symbol) + ("" if part.state is None else f"({notation.label(part.state)})")
     loose = _is_negative(part) or getattr(part, "is_Add", False)
-    if notation is _TEXT and inline.is_formula(part):  # on one line, a/b·c would be unclear
+    if notation is _TEXT and is_formula(part):  # on one line, a/b·c would be unclear
         loose = loose or (not part.is_Rational and "/" in notation.number(part))
     return notation.brackets.format(notation.number(part)) if loose and not alone else notation.number(part)

@@ -8,15 +8,13 @@ import re
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from markovexact.text import abridge, decimal, in_brief, printable
+from markovexact.text import LONGEST_FORMULA, abridge, decimal, in_brief, is_formula, printable
 from markovexact.typeset import inline
 
 if TYPE_CHECKING:
     from markovexact.tables import Table
 
 _LONGEST_FRACTION = 80
-_LONGEST_FORMULA = 1200
-_LONGEST_TEXT = 400
 _LOWER = str.maketrans(inline.SUPERSCRIPTS, "0123456789−")
 _STACK = "display:inline-block;vertical-align:middle;text-align:center;line-height:1.25;margin:0 .1em"
 _HIDDEN = '<span style="font-size:0">{}</span>'
@@ -41,13 +39,15 @@ def number(value: Any) -> str:
             if below
             else whole
         )
-    if not inline.is_formula(value):
+    if not is_formula(value):
         return _raised(inline.number(value, digits=10))
     import sympy
 
-    from markovexact.typeset.formulas import with_natural_signs
+    from markovexact.typeset.formulas import formula, with_natural_signs
 
-    above, below = (inline.number(half, width=_LONGEST_FORMULA) for half in sympy.fraction(with_natural_signs(value)))
+    above, below = (printable(formula(half)) for half in sympy.fraction(with_natural_signs(value)))
+    if max(len(above), len(below)) > LONGEST_FORMULA:
+        return text(in_brief(value))
     written = _raised(above) if below == "1" else _stacked(above, below)
     return f'<span class="formula" style="font-family:Georgia,serif">{written}</span>'
 
@@ -77,7 +77,7 @@ def table(table: "Table") -> str:
     numeric = {k for row in table.rows for k, value in enumerate(row) if not isinstance(value, str)}
 
     def cell(value: Any, k: int, tag: str) -> str:
-        content = text(abridge(value, _LONGEST_TEXT)) if isinstance(value, str) else number(value)
+        content = text(value) if isinstance(value, str) else number(value)
         # With its column's name, a style sheet can stack the cells of a row on a narrow screen.
         column = (
             f' data-column="{text(abridge(str(table.headers[k])))}"' if tag == "td" and k < len(table.headers) else ""

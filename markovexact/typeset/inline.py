@@ -3,25 +3,21 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from numbers import Integral
+from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 
-from markovexact.text import abridge, decimal, in_brief, in_full, printable
+from markovexact.text import abridge, decimal, in_brief, in_full, is_formula, printable
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+TOO_LONG = "(long formula)"
 _RAISE = str.maketrans("0123456789-", SUPERSCRIPTS)
 _LONGEST_SPELLED_TUPLE = 4
 
 
 def superscript(exponent: Any) -> str:
     return str(exponent).translate(_RAISE)
-
-
-def is_formula(value: Any) -> bool:
-    """Whether this is a SymPy expression. Asking does not import SymPy."""
-    return hasattr(value, "free_symbols")
 
 
 def as_fraction(value: Any) -> Fraction | None:
@@ -33,6 +29,8 @@ def as_fraction(value: Any) -> Fraction | None:
 
 def number(value: Any, digits: int = 6, width: int = 60) -> str:
     """A float to `digits` digits, and an exact value in full if it fits in `width` characters.
+
+    A longer fraction is rounded, and a longer formula is only named.
 
     >>> from fractions import Fraction
     >>> number(-1.5e-7), number(0.99999, digits=3), number(Fraction(2**70, 3**44), width=12)
@@ -53,7 +51,8 @@ def number(value: Any, digits: int = 6, width: int = 60) -> str:
     if is_formula(value):
         from markovexact.typeset.formulas import formula
 
-        return printable(abridge(formula(value), width))
+        written = printable(formula(value))
+        return written if len(written) <= width else TOO_LONG
     return printable(in_brief(value, width))
 
 
@@ -74,14 +73,23 @@ def _scientific(text: str, digits: int) -> str:
     return mantissa.replace("-", "−") + (f"×10{superscript(power)}" if power else "")
 
 
-def labels(states: Sequence[Any]) -> list[str]:
+def labels(states: Sequence[Any], width: int | None = None) -> list[str]:
     """Each state as it was typed, but for long tuples of digits, which are run together.
+
+    Past `width` characters, a number is rounded, and any other label loses its middle.
 
     >>> labels(["a_b", (0, 1, 0, 0, 0, 0, 1)]), labels([1, "1"])
     (['a_b', '0100001'], ['1', "'1'"])
     """
     shown = list(map(_label, states))
-    return list(map(printable, shown if len(set(shown)) == len(shown) else map(repr, states)))
+    shown = list(map(printable, shown if len(set(shown)) == len(shown) else map(repr, states)))
+    if width is None:
+        return shown
+    return [text if len(text) <= width else _shortened(x, text, width) for x, text in zip(states, shown, strict=True)]
+
+
+def _shortened(state: Any, text: str, width: int) -> str:
+    return number(state, width=width) if isinstance(state, Number) or is_formula(state) else abridge(text, width)
 
 
 def _label(state: Any) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from markovexact.text import digits, printable
+from markovexact.text import digits, is_formula, printable
 from markovexact.typeset import inline
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def number(value: Any) -> str:
     if not isinstance(value, bool) and (fraction := inline.as_fraction(value)) is not None:
         above, below = digits(abs(fraction.numerator)), digits(fraction.denominator)
         return "-" * (fraction < 0) + (above if below == "1" else rf"\frac{{{above}}}{{{below}}}")
-    if not inline.is_formula(value):
+    if not is_formula(value):
         return rf"\text{{{text(inline.number(value))}}}"
     import sympy
 

@@ -13,7 +13,6 @@ from markovexact.arithmetic.roots import midpoint, precision
 from markovexact.arithmetic.symbolic import values
 from markovexact.arithmetic.symbolic.ring import CONSTANTS, Ring, joined
 from markovexact.errors import InvalidChainError, ParameterError
-from markovexact.text import abridge
 
 #: The rough time of an operation on two formulas, for each pair of their terms.
 TERM_SECONDS = 1e-8
@@ -187,7 +186,7 @@ class Formula:
 
     def _undecided(self, question: str) -> NoReturn:
         names = sorted(map(str, self.symbols))
-        shown = abridge(repr(self)) if len(self.above) + len(self.below) < 40 else "a formula"
+        shown = repr(self) if len(self.above) + len(self.below) < 40 else "a formula"
         raise ParameterError(
             f"This question needs {question} {shown}, which depends on the value of {', '.join(names)}. "
             f"Put in numbers first, with subs({', '.join(f'{name}=…' for name in names)})."
