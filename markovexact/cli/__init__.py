@@ -6,16 +6,19 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 from markovexact.cli import commands
+from markovexact.cli.streams import spell_out_missing_signs
 from markovexact.errors import MarkovError
 from markovexact.limits import SMALLER_CHAIN
 from markovexact.progress import show_progress
-from markovexact.text import printable
+from markovexact.text import printable, quote
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. Each module of `commands` is one, with `add_arguments` and `run`."""
+    spell_out_missing_signs()
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="markovexact", description="Exact analysis of finite Markov chains.")
     choices = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
@@ -23,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name in [name for name in names if name in arguments[:1]] or names:
         command = import_module(f"{commands.__name__}.{name}")
         options = choices.add_parser(name, help=command.__doc__, description=command.__doc__)
+        options.register("action", None, _Once)
         command.add_arguments(options)
         if name in arguments[:1]:
             return _run(command.run, options.parse_intermixed_args(arguments[1:]))
@@ -30,9 +34,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 2
 
 
+class _Once(argparse.Action):
+    """Stores an option's value, as argparse does, but does not let a second value silently replace the first."""
+
+    _given: Any = None
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, option: str | None = None
+    ) -> None:
+        if option is not None and self._given not in (None, values):
+            parser.error(f"{option} is given twice, as {quote(self._given)} and {quote(values)}. Give it once.")
+        self._given = values
+        setattr(namespace, self.dest, values)
+
+
 def _run(run: "commands.Run", options: argparse.Namespace) -> int:
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with show_progress():
             output, passed = run(options)

@@ -6,10 +6,13 @@ import unicodedata
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from markovexact.analysis.arguments import function
+import numpy as np
+
+from markovexact.analysis.arguments import function, subset
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError
 from markovexact.text import abridge
@@ -31,7 +34,8 @@ def load(chain: Core, options: Namespace) -> dict[str, Any]:
     for text in options.f:
         for name, f in _given(chain, text, getattr(options, "encoding", "utf-8")).items():
             function(chain, f)
-            functions[name if name not in functions else f"{name}{len(functions) + 1}"] = f
+            numbered = (f"{name}{k}" for k in count(len(functions) + 1))
+            functions[name if name not in functions else next(key for key in numbered if key not in functions)] = f
     return functions
 
 
@@ -82,6 +86,17 @@ def _readings(text: str) -> list[Any]:
     typed = tuple(int(part) if re.fullmatch(r"[+-]?\d{1,18}", part) else part.strip("'\"") for part in parts)
     digits = tuple(map(int, text)) if text.isascii() and text.isdigit() else text
     return [text, *typed[: len(typed) == 1], typed, digits]
+
+
+def union(chain: Core, texts: list[str]) -> Any:
+    """The states that any of these texts names, as a state or as an observable's set."""
+    if len(texts) == 1 and texts[0] in chain.named_functions:
+        return texts[0]  # so that a large set is never listed
+    states = [state_named(chain, text) for text in texts if text not in chain.named_functions]
+    for name in texts:
+        if name in chain.named_functions:
+            states += chain.states.take(np.flatnonzero(subset(chain, name)))
+    return states
 
 
 def state_named(chain: Core, text: str) -> Any:

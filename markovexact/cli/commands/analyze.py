@@ -14,7 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     source.add_arguments(parser)
     functions.add_arguments(parser)
     engines.add_arguments(parser)
-    parser.add_argument("--target", metavar="STATE", help="also give hitting times of a state or an observable's set")
+    parser.add_argument(
+        "--target", action="append", default=[], metavar="STATE",
+        help="also give hitting times of a state or an observable's set; if repeated, of their union",
+    )  # fmt: skip
     parser.add_argument("--start", metavar="STATE", help="start the cross-check here, not from π")
     parser.add_argument("--seed", type=int, help="seed of the cross-check")
     parser.add_argument("--no-check", action="store_true", help="skip the cross-check")
@@ -31,9 +34,7 @@ def run(options: Namespace) -> tuple[str, bool]:
 
 def _analyze(name: str, chain: Any, options: Namespace) -> tuple[str, bool]:
     start = None if options.start is None else functions.state_named(chain, options.start)
-    target = options.target
-    if target is not None and target not in chain.named_functions:
-        target = [functions.state_named(chain, target)]
+    target = functions.union(chain, options.target) if options.target else None
     chosen = functions.load(chain, options)
     request = Request(name, chosen, target, start, options.seed, not options.no_check, options.all_states)
     if options.html is None:
