@@ -220,7 +220,7 @@ class ContinuousChain(Chain):
         >>> mx.ContinuousChain([[0, 1.0, 3.0], [2.0, 0, 0], [0, 0, 0]]).jump_chain().probability(0, 2)
         0.75
         """
-        return MarkovChain.from_kernel(derived.jump_kernel(self), self.states, self.named_functions)
+        return self._in_steps(derived.jump_kernel(self))
 
     def uniformized(self, rate: Any = None) -> MarkovChain:
         """The chain I + Q / rate, which has the same π. The default rate is the largest exit rate.
@@ -228,4 +228,7 @@ class ContinuousChain(Chain):
         >>> mx.ContinuousChain([[0, 1.0], [4.0, 0]]).uniformized().probability(0, 0)
         0.75
         """
-        return MarkovChain.from_kernel(derived.uniformised_kernel(self, rate), self.states, self.named_functions)
+        return self._in_steps(derived.uniformised_kernel(self, rate))
+
+    def _in_steps(self, kernel: Kernel) -> MarkovChain:
+        return MarkovChain.from_kernel(kernel, self.states, *derived.for_other_steps(self.named_functions))

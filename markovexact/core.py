@@ -1,7 +1,7 @@
 """The immutable chain that every analysis takes: labels, a kernel, observables, and a bounded cache."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -15,6 +15,17 @@ from markovexact.structure import Structure
 
 _CACHED_RESULTS = 16
 _EXPLAINED_RESULTS = 200
+
+
+class TransitionReward(np.ndarray):
+    """An observable that is paid on transitions, held as its expected amount in a step, or a unit of time, by state.
+
+    That settles means and totals. It is no function of the state, so its variances are not those of these values.
+    """
+
+
+class TransitionRewardVector(StateVector):
+    """A `TransitionReward` as users get it, so that it is still known for one when it comes back as `f`."""
 
 
 class Core:
@@ -76,7 +87,10 @@ class Core:
     @property
     def observables(self) -> Mapping[str, StateVector]:
         """The named functions of the state. Any `f` may be one of these names."""
-        vectors = {name: StateVector(self.states, values, name) for name, values in self.named_functions.items()}
+        vectors = {}
+        for name, values in self.named_functions.items():
+            kind = TransitionRewardVector if isinstance(values, TransitionReward) else StateVector
+            vectors[name] = kind(self.states, np.asarray(values), name)
         return MappingProxyType(vectors)
 
     def index(self, state: Any) -> int:
@@ -104,6 +118,16 @@ class Core:
             store[key] = value
             if len(store) > most:
                 del store[next(iter(store))]
+
+
+def transition_rewards(observables: Mapping[str, Array]) -> list[str]:
+    """The names of the observables that are paid on transitions."""
+    return [name for name, values in observables.items() if isinstance(values, TransitionReward)]
+
+
+def with_transition_rewards(observables: Mapping[str, Array], names: Collection[str]) -> dict[str, Array]:
+    """The observables, with those of these names marked as paid on transitions."""
+    return {name: values.view(TransitionReward) if name in names else values for name, values in observables.items()}
 
 
 def fingerprint(numbers: Array) -> Hashable:

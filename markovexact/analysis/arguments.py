@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from markovexact.analysis.symmetric import listed_positions, require_symmetric
+from markovexact.arithmetic.differences import less_constant
 from markovexact.arrays import Array, Mask
-from markovexact.core import Core
+from markovexact.core import Core, TransitionReward, TransitionRewardVector
 from markovexact.errors import InvalidChainError, ReducibleChainError, UndefinedError
 from markovexact.limits import require_workspace
 from markovexact.matrices import is_instance
@@ -28,12 +29,31 @@ def name_of(f: Function) -> str:
     return repr(f) if isinstance(f, str) else getattr(f, "__name__", "f").replace("<lambda>", "f")
 
 
-def function(chain: Core, f: Function, role: str = "f") -> Array:
-    """The values of `f` in state order, in the chain's numbers."""
+def function(chain: Core, f: Function, role: str = "f", *, up_to_constant: bool = False) -> Array:
+    """The values of `f` in state order, in the chain's numbers. It must be a function of the state.
+
+    A question that no added constant changes should ask for them `up_to_constant`, which keeps more of their digits.
+    """
+    if is_paid_on_transitions(chain, f):
+        raise UndefinedError(
+            f"{name_of(f)} is paid on transitions, and the chain keeps only its expected amount from each state. That "
+            "gives mean, poisson, total_reward and discounted_reward; for the rest, use a reward on states."
+        )
+    return expected_values(chain, f, role, up_to_constant=up_to_constant)
+
+
+def is_paid_on_transitions(chain: Core, f: Function) -> bool:
+    if isinstance(f, str):
+        return isinstance(chain.named_functions.get(f), TransitionReward)
+    return isinstance(f, TransitionRewardVector)
+
+
+def expected_values(chain: Core, f: Function, role: str = "f", *, up_to_constant: bool = False) -> Array:
+    """`function`, for a question that is linear in `f`, so that a reward on transitions may give its expectation."""
     require_workspace(100 * chain.n_states, chain.n_states)
     values = raw_values(chain, f, role)
     try:
-        return chain.field.array(values)
+        numbers = chain.field.array(values)
     except InvalidChainError:
         for position, value in enumerate(values):
             try:
@@ -41,6 +61,7 @@ def function(chain: Core, f: Function, role: str = "f") -> Array:
             except InvalidChainError as error:
                 raise InvalidChainError(f"{role} at state {quote(chain.states[position])}: {error}") from None
         raise
+    return less_constant(chain.field, values, numbers) if up_to_constant else numbers
 
 
 def raw_values(chain: Core, f: Function, role: str = "f", missing: Any = None) -> Any:
@@ -109,7 +130,7 @@ def _observable(chain: Core, name: str) -> Array:
         raise InvalidChainError(
             f"The chain has no observable {quote(name)}. {has}; you can also give values, a mapping or a function."
         )
-    return known[name]
+    return np.asarray(known[name])
 
 
 def _from_mapping(chain: Core, mapping: Any, role: str, missing: Any) -> list[Any]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from markovexact import progress
 from markovexact.analysis.arguments import whole_number
-from markovexact.analysis.derived import Chain
+from markovexact.analysis.derived import Chain, for_other_steps
 from markovexact.arithmetic import field_for, field_named
+from markovexact.arithmetic.differences import complement
 from markovexact.arithmetic.products import in_turn, kernel_from, product, weighted_sum
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
@@ -94,7 +95,7 @@ def lazy(chain: Chain, stay: Any = Fraction(1, 2)) -> Chain:
     """
     field = common_field([chain], field_for([stay]))
     share = field.number(stay)
-    shares = np.array([share, field.one - share], field.dtype)
+    shares = np.array([share, complement(field, stay)], field.dtype)
     if len(field.negative(shares)):
         raise InvalidChainError(f"stay is {in_brief(stay)}. Give a probability, between 0 and 1.")
     step = aligned(chain, chain, field)
@@ -158,4 +159,4 @@ def _combined(parts: Sequence[Chain], kernel: Kernel) -> Chain:
             order = positions_in(first, part)
             observables |= {name: part.named_functions[name][order] for name in names}
     states = first.states if len(parts) == 1 else first.states.for_other_moves()
-    return first.from_kernel(kernel, states, observables)
+    return first.from_kernel(kernel, states, *for_other_steps(observables))

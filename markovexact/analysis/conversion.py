@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.derived import Chain
+from markovexact.analysis.derived import Chain, with_other_numbers
 from markovexact.arithmetic import field_for, field_named
 from markovexact.arithmetic.exact.field import distinct, each
 from markovexact.arithmetic.expressions import parse_expression
@@ -59,7 +59,7 @@ def _in_exact_field(chain: Chain, field: Field) -> Chain:
         if ((sums := exits + holding) != field.one).any():
             moves, holding = Sparse(moves.indptr, moves.indices, moves.weights / moves.per_entry(sums)), holding / sums
     observables = {name: _observable(field, values) for name, values in chain.named_functions.items()}
-    return chain.from_kernel(field.kernel(moves, holding), chain.states, observables, chain.notes)
+    return with_other_numbers(chain, field.kernel(moves, holding), observables)
 
 
 def _observable(field: Field, values: Array) -> Array:
@@ -95,7 +95,7 @@ def subs(chain: Chain, values: Mapping[Any, Any] | None = None, /, **named: Any)
     except InvalidChainError as error:
         shown = ", ".join(f"{key} = {in_brief(value)}" for key, value in given.items())
         raise InvalidChainError(f"With {shown} this is no chain. {error}") from None
-    return chain.from_kernel(kernel, chain.states, observables, chain.notes)
+    return with_other_numbers(chain, kernel, observables)
 
 
 def symbols(chain: Core) -> tuple[Any, ...]:

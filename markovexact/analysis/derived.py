@@ -1,16 +1,19 @@
 """Chains made from another: with more observables, in floats, and in discrete time from continuous time."""
 
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
-from markovexact.analysis.arguments import Function, function
+from markovexact.analysis.arguments import Function, expected_values, is_paid_on_transitions
 from markovexact.arithmetic import field_named
+from markovexact.arithmetic.differences import differences_from
 from markovexact.arithmetic.protocol import Kernel
 from markovexact.arithmetic.rates import Sparse
-from markovexact.core import Core
+from markovexact.arrays import Array
+from markovexact.core import Core, transition_rewards, with_transition_rewards
 from markovexact.errors import InvalidChainError
-from markovexact.text import in_brief
+from markovexact.text import in_brief, listing
 
 Chain = TypeVar("Chain", bound=Core)
 
@@ -21,7 +24,8 @@ def with_observables(chain: Chain, /, **functions: Function) -> Chain:
     >>> mx.models.reset_walk(0.5, 20).with_observables(home=lambda x: x == 0).mean("home")
     0.333333333333
     """
-    added = {name: chain.field.export_array(function(chain, f, name)).copy() for name, f in functions.items()}
+    added = {name: chain.field.export_array(expected_values(chain, f, name)).copy() for name, f in functions.items()}
+    added = with_transition_rewards(added, [name for name, f in functions.items() if is_paid_on_transitions(chain, f)])
     return chain.from_kernel(chain.kernel, chain.states, {**chain.named_functions, **added}, chain.notes)
 
 
@@ -33,7 +37,21 @@ def as_float(chain: Chain) -> Chain:
     """
     kernel, floats = chain.kernel.in_floats(), field_named("float")
     observables = {name: floats.array(values) for name, values in chain.named_functions.items()}
-    return chain.from_kernel(kernel, chain.states, observables, chain.notes)
+    return with_other_numbers(chain, kernel, observables)
+
+
+def with_other_numbers(chain: Chain, kernel: Kernel, observables: Mapping[str, Array]) -> Chain:
+    """The chain with its kernel and its observables converted, and all else as it was."""
+    marked = with_transition_rewards(observables, transition_rewards(chain.named_functions))
+    return chain.from_kernel(kernel, chain.states, marked, chain.notes)
+
+
+def for_other_steps(observables: Mapping[str, Array]) -> tuple[dict[str, Array], list[str]]:
+    """The observables and the notes of a derived chain. It lacks the steps on which transition rewards are paid."""
+    lost = transition_rewards(observables)
+    kept = {name: values for name, values in observables.items() if name not in lost}
+    note = f"The transition rewards {listing(lost, len(lost))} were left out, since this chain takes other steps."
+    return kept, [note] if lost else []
 
 
 def in_floats(chain: Core) -> Core:
@@ -56,9 +74,11 @@ def uniformised_kernel(chain: Core, rate: Any) -> Kernel:
         largest = field.largest(exits)
         return chain.kernel.uniformised(field.one if largest == field.zero else largest)
     clock = field.number(rate)
-    if clock == field.zero or len(field.negative(clock - exits)):
+    spare = differences_from(field, rate, exits)
+    if clock == field.zero or len(field.negative(spare)):
         raise InvalidChainError(
             f"The rate {in_brief(rate)} is too low. It must be positive, and at least the largest exit rate, "
             f"{in_brief(field.export(field.largest(exits)))}."
         )
-    return chain.kernel.uniformised(clock)
+    rates = chain.kernel.rates
+    return field.kernel(rates.like(rates.stored / clock), spare / clock)

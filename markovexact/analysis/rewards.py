@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import Function, StateSet, function, name_of
+from markovexact.analysis.arguments import Function, StateSet, expected_values, name_of
 from markovexact.analysis.hitting import solve_on
 from markovexact.analysis.stopping import goal_of, stopped_at
+from markovexact.arithmetic.differences import complement
 from markovexact.arithmetic.protocol import Field, Solved
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Mask
@@ -30,7 +31,7 @@ def total_reward(chain: Core, f: Function, until: StateSet = None) -> StateVecto
     """
     field = chain.field
     goal = goal_of(chain, until)
-    rewards, structure = np.where(goal, field.zeros(1), function(chain, f)), stopped_at(chain, goal).structure
+    rewards, structure = np.where(goal, field.zeros(1), expected_values(chain, f)), stopped_at(chain, goal).structure
     gains, losses = (structure.reaching(side) for side in _endless(chain, rewards, structure.recurrent))
     for position in np.flatnonzero(gains & losses)[:1]:
         raise UndefinedError(
@@ -58,8 +59,8 @@ def discounted_reward(chain: Core, f: Function, discount: Any) -> StateVector:
     StateVector({0: 1.5, 1: 0.5})
     """
     field, rates = chain.field, chain.kernel.rates
-    rewards, given = function(chain, f), field.number(discount)
-    survival, death = (field.one, given) if chain.kernel.is_continuous else (given, field.one - given)
+    rewards, given = expected_values(chain, f), field.number(discount)
+    survival, death = (field.one, given) if chain.kernel.is_continuous else (given, complement(field, discount))
     if death == field.zero or len(field.negative(np.array([survival, death], field.dtype))):
         allowed = "a rate above 0" if chain.kernel.is_continuous else "a factor of at least 0 and below 1"
         raise InvalidChainError(f"discount is {in_brief(discount)}. Give {allowed}; total_reward has no discount.")

@@ -53,7 +53,7 @@ def mean_derivative(chain: Core, f: Function, wrt: Direction) -> Any:
     if not isinstance(wrt, tuple | Mapping):
         return _slope(chain, mean(chain, f), _symbol(chain, wrt))
     response = chain.record("mean_derivative", _response(chain, _changes(chain, wrt)))
-    return chain.field.export(response @ chain.kernel.centre(function(chain, f)))
+    return chain.field.export(response @ chain.kernel.centre(function(chain, f, up_to_constant=True)))
 
 
 def _symbol(chain: Core, wrt: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from markovexact import progress
-from markovexact.analysis.arguments import Function, function, name_of, require_one_law
+from markovexact.analysis.arguments import Function, expected_values, function, name_of, require_one_law
 from markovexact.analysis.classes import require_known_structure
 from markovexact.core import Core
 from markovexact.limits import require_memory
@@ -54,7 +54,7 @@ def mean(chain: Core, f: Function) -> Any:
     1.142857142857
     """
     require_one_law(chain, "mean")
-    return chain.field.export(chain.record(f"mean({name_of(f)})", chain.kernel.mean(function(chain, f))))
+    return chain.field.export(chain.record(f"mean({name_of(f)})", chain.kernel.mean(expected_values(chain, f))))
 
 
 def variance(chain: Core, f: Function) -> Any:
@@ -64,4 +64,5 @@ def variance(chain: Core, f: Function) -> Any:
     0.408163265306
     """
     require_one_law(chain, "variance")
-    return chain.field.export(chain.record(f"variance({name_of(f)})", chain.kernel.variance(function(chain, f))))
+    values = function(chain, f, up_to_constant=True)
+    return chain.field.export(chain.record(f"variance({name_of(f)})", chain.kernel.variance(values)))

@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import Function, Start, function, name_of, require_one_law, run_length, start_law
+from markovexact.analysis.arguments import (
+    Function,
+    Start,
+    expected_values,
+    function,
+    name_of,
+    require_one_law,
+    run_length,
+    start_law,
+)
 from markovexact.analysis.derived import in_floats
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arrays import Array
@@ -25,7 +34,8 @@ def poisson(chain: Core, f: Function) -> StateVector:
     -2.938775510204
     """
     require_one_law(chain, "poisson")
-    return chain.vector(chain.record(f"poisson({name_of(f)})", solve_poisson(chain, function(chain, f))), "ĥ")
+    solved = solve_poisson(chain, expected_values(chain, f, up_to_constant=True))
+    return chain.vector(chain.record(f"poisson({name_of(f)})", solved), "ĥ")
 
 
 def solve_poisson(chain: Core, values: Array) -> Solved:
@@ -40,7 +50,7 @@ def asymptotic_variance(chain: Core, f: Function) -> Any:
     2.017492711370
     """
     require_one_law(chain, "asymptotic_variance")
-    solved = solve_covariance(chain, [function(chain, f)])
+    solved = solve_covariance(chain, [function(chain, f, up_to_constant=True)])
     return chain.field.export(chain.record(f"asymptotic_variance({name_of(f)})", solved)[0, 0])
 
 
@@ -57,7 +67,8 @@ def asymptotic_covariance(chain: Core, fs: Iterable[Function]) -> Array:
     0.504373177843
     """
     require_one_law(chain, "asymptotic_covariance")
-    functions = [function(chain, f) for f in fs] if isinstance(fs, Iterable) and not isinstance(fs, str) else []
+    given = fs if np.iterable(fs) and not isinstance(fs, str) else []
+    functions = [function(chain, f, up_to_constant=True) for f in given]
     if not functions:
         raise InvalidChainError("asymptotic_covariance needs a list of functions. For one, use asymptotic_variance.")
     return chain.field.export_array(chain.record("asymptotic_covariance", solve_covariance(chain, functions))).copy()
@@ -70,7 +81,7 @@ def autocorrelation_time(chain: Core, f: Function) -> Any:
     4.942857142857
     """
     require_one_law(chain, "autocorrelation_time")
-    values = function(chain, f)
+    values = function(chain, f, up_to_constant=True)
     recurrent = values[chain.structure.recurrent]
     if np.all(recurrent == recurrent[0]):
         raise UndefinedError("f is constant under π, so it has no autocorrelation time. Use an f that varies.")
@@ -88,7 +99,7 @@ def autocovariance(chain: Core, f: Function, lags: Any) -> Any:
     require_one_law(chain, "autocovariance")
     if not isinstance(lags, Iterable):
         return autocovariance(chain, f, [lags]).item(0)
-    values, lengths = function(chain, f), [run_length(chain, lag, "A lag") for lag in lags]
+    values, lengths = function(chain, f, up_to_constant=True), [run_length(chain, lag, "A lag") for lag in lags]
     chain, values = timed(chain, values)
     kernel = chain.kernel
     centred = kernel.centre(np.where(chain.structure.recurrent, values, chain.field.zero))

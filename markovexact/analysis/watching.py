@@ -4,7 +4,7 @@ import numpy as np
 
 from markovexact.analysis.arguments import StateSet, subset
 from markovexact.analysis.classes import is_reversible, require_known_structure
-from markovexact.analysis.derived import Chain
+from markovexact.analysis.derived import Chain, for_other_steps
 from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Indices, Mask
@@ -42,7 +42,7 @@ def time_reversal(chain: Chain) -> Chain:
     flows = law[back.indices] / back.per_entry(law) * back.weights
     weights = flows / back.per_entry(back.row_sums(flows)) * back.per_entry(exits)
     moves = Sparse(back.indptr, back.indices, weights).where(weights != field.zero)
-    return chain.from_kernel(field.kernel(moves, kernel.holding), chain.states, chain.named_functions)
+    return chain.from_kernel(field.kernel(moves, kernel.holding), chain.states, *for_other_steps(chain.named_functions))
 
 
 def censor(chain: Chain, states: StateSet) -> Chain:
@@ -63,7 +63,7 @@ def censor(chain: Chain, states: StateSet) -> Chain:
     watched = Sparse.from_triples(len(members), members.searchsorted(rows), members.searchsorted(columns), weights)
     kernel = kernel_from(field, watched, continuous=chain.kernel.is_continuous)
     observables = {name: values[members] for name, values in chain.named_functions.items()}
-    return chain.from_kernel(kernel, chain.states.among(members), observables)
+    return chain.from_kernel(kernel, chain.states.among(members), *for_other_steps(observables))
 
 
 def _detours(chain: Core, kept: Mask) -> tuple[Indices, Indices, Array]:

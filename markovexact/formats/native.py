@@ -10,7 +10,7 @@ from markovexact.arithmetic import field_named
 from markovexact.arithmetic.protocol import Field
 from markovexact.arithmetic.validation import Entries
 from markovexact.arrays import Array, Indices, objects
-from markovexact.core import Core
+from markovexact.core import Core, transition_rewards, with_transition_rewards
 from markovexact.errors import InvalidChainError
 from markovexact.formats.labels import decode_states, encode_states
 from markovexact.formats.source import Contents, Source, recorded_time, require_count, require_plausible
@@ -38,6 +38,7 @@ def write(chain: Core, out: BinaryIO) -> None:
 
 def header(chain: Core) -> dict[str, Any]:
     """All but the numbers."""
+    paid = transition_rewards(chain.named_functions)
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -46,6 +47,7 @@ def header(chain: Core) -> dict[str, Any]:
         "n_states": chain.n_states,
         "states": encode_states(chain.states),
         "notes": list(chain.notes),
+        **({"transition_rewards": paid} if paid else {}),
     }
 
 
@@ -100,6 +102,11 @@ def is_continuous(document: Mapping[str, Any], source: Source) -> bool:
     return recorded_time(source, time == "continuous")
 
 
+def marked(observables: Mapping[str, Array], document: Mapping[str, Any]) -> dict[str, Array]:
+    """The observables, with those marked that the document says are paid on transitions."""
+    return with_transition_rewards(observables, member(document, "transition_rewards", list, []))
+
+
 def with_header(
     entries: Entries, document: Mapping[str, Any], continuous: bool, observables: dict[str, Array]
 ) -> Contents:
@@ -107,9 +114,8 @@ def with_header(
         require_count(len(values), entries.matrix.n, f"values of {quote(name)}")
     states = decode_states(document.get("states"), entries.matrix.n)
     notes = [str(note) for note in member(document, "notes", list, [])]
-    return Contents(
-        entries._replace(states=states), continuous, observables, notes, rounded=document["arithmetic"] == "float"
-    )
+    rounded = document["arithmetic"] == "float"
+    return Contents(entries._replace(states=states), continuous, marked(observables, document), notes, rounded=rounded)
 
 
 def read(document: Mapping[str, Any], source: Source) -> Contents:

@@ -7,9 +7,15 @@ import numpy as np
 
 from markovexact.analysis.arguments import whole_number
 from markovexact.arithmetic import field_for
+from markovexact.arithmetic.differences import Rounded, difference, is_float, unrounded
+from markovexact.arithmetic.protocol import Field
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
 from markovexact.models.parts import on_a_line, probability, require_room
+from markovexact.text import in_brief
+
+_SUM_ROUNDING = 1e-15
+_CANCELLED = 1e-4  # a smaller remainder of a row has lost digits to rounding
 
 
 def birth_death(size: int, birth: Any, death: Any) -> MarkovChain:
@@ -25,11 +31,28 @@ def birth_death(size: int, birth: Any, death: Any) -> MarkovChain:
     require_room(size + 1, 2, "A birth–death chain")
     given = {"birth": _listed(birth, range(size), "birth"), "death": _listed(death, range(1, size + 1), "death")}
     field = field_for([*given["birth"], *given["death"]])
-    up, down = field.zeros(size + 1), field.zeros(size + 1)
-    up[:-1], down[1:] = (
-        np.array([probability(field, value, name) for value in values], field.dtype) for name, values in given.items()
-    )
-    return on_a_line(field, up, down, "population")
+    births, deaths = ([probability(field, value, name) for value in values] for name, values in given.items())
+    up, down = field.zeros((2, size + 1))
+    up[:-1], down[1:] = np.array(births, field.dtype), np.array(deaths, field.dtype)
+    holding = field.one - up - down
+    holding[~field.differ(up + down, field.zeros(size + 1) + field.one, _SUM_ROUNDING)] = field.zero
+    if any(isinstance(chance, Rounded) for chance in (*births, *deaths)):
+        rises, falls = np.empty((2, size + 1), object)
+        rises[:-1], rises[-1], falls[0], falls[1:] = births, 0, 0, deaths
+        for state in np.flatnonzero(holding < _CANCELLED):
+            holding[state] = _remainder(field, rises[state], falls[state])
+    for state in field.negative(holding)[:1]:
+        raise InvalidChainError(
+            f"At state {state}, the probabilities of a step up and down sum to "
+            f"{in_brief(field.export(up[state] + down[state]))}. Keep their sum at most 1."
+        )
+    return on_a_line(field, up, down, holding, "population")
+
+
+def _remainder(field: Field, rise: Any, fall: Any) -> Any:
+    """1 − rise − fall in floats, where one of them may be exact. What is only a float's rounding becomes 0."""
+    rest = difference(field, 1 - unrounded(rise), fall)
+    return rest if abs(rest) > _SUM_ROUNDING * sum(filter(is_float, (rise, fall))) else field.zero
 
 
 def _listed(given: Any, states: range, name: str) -> list[Any]:

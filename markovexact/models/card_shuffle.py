@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.analysis.arguments import whole_number
+from markovexact.arithmetic.differences import complement
 from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.rates import Sparse
 from markovexact.chain import MarkovChain
@@ -54,7 +55,7 @@ def card_shuffle(cards: int, method: str = "riffle", stay: Any = 0.0) -> MarkovC
     decks, digits = np.array(labels), cards ** np.arange(cards)[::-1]
     codes, n = decks @ digits, len(labels)
     targets = [codes.searchsorted(decks[:, move] @ digits) for move in moves]
-    shares = np.append(field.array(list(moves.values())) * (field.one - idle) / moves.total(), idle)
+    shares = np.append(field.array(list(moves.values())) * complement(field, idle) / moves.total(), idle)
     rows, columns = np.tile(np.arange(n), len(shares)), np.concatenate([*targets, np.arange(n)])
     kernel = kernel_from(field, Sparse.from_triples(n, rows, columns, shares.repeat(n)))
     return MarkovChain.from_kernel(kernel, ListedStates(labels), {"fixed": (decks == np.arange(cards)).sum(axis=1)})

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.analysis.arguments import whole_number
+from markovexact.arithmetic.differences import complement
 from markovexact.chain import MarkovChain
 from markovexact.models.parts import chances, on_a_line, require_room
 
@@ -20,5 +21,5 @@ def ehrenfest(balls: int, stay: Any = 0.0) -> MarkovChain:
     balls = whole_number(balls, "balls", 1)
     require_room(balls + 1, 2, "An Ehrenfest urn")
     field, idle = chances(stay=stay)
-    down = field.array(np.arange(balls + 1)) * (field.one - idle) / balls
-    return on_a_line(field, down[::-1], down, "left")
+    down = field.array(np.arange(balls + 1)) * complement(field, idle) / balls
+    return on_a_line(field, down[::-1], down, field.zeros(balls + 1) + idle, "left")

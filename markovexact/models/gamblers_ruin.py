@@ -3,6 +3,7 @@
 from typing import Any
 
 from markovexact.analysis.arguments import whole_number
+from markovexact.arithmetic.differences import complement
 from markovexact.chain import MarkovChain
 from markovexact.models.parts import chances, on_a_line, require_room
 
@@ -16,6 +17,6 @@ def gamblers_ruin(goal: int, p: Any = 0.5) -> MarkovChain:
     goal = whole_number(goal, "goal", 1)
     require_room(goal + 1, 2, "A gambler's ruin")
     field, win = chances(p=p)
-    up, down = field.zeros(goal + 1), field.zeros(goal + 1)
-    up[1:-1], down[1:-1] = win, field.one - win
-    return on_a_line(field, up, down, "fortune")
+    up, down, holding = field.zeros((3, goal + 1))
+    up[1:-1], down[1:-1], holding[[0, -1]] = win, complement(field, win), field.one
+    return on_a_line(field, up, down, holding, "fortune")

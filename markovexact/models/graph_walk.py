@@ -55,8 +55,8 @@ def graph_walk(graph: str, size: int, stay: Any = 0.0) -> MarkovChain:
 
     choice(graph, "graph", _GRAPHS)
     family = _GRAPHS[graph]
-    size, (field, idle) = whole_number(size, "size", family.least), chances(stay=stay)
+    size, (field, _) = whole_number(size, "size", family.least), chances(stay=stay)
     require_room(family.edges(size), 15, f"A {graph} graph, as large as a chain")
     walk = from_networkx(family.build(nx, size), arithmetic=field.name)
     distance = levels(walk.structure.graph, 0).astype(np.int64)
-    return MarkovChain.from_kernel(lazy(walk, field.export(idle)).kernel, walk.states, {"distance": distance})
+    return MarkovChain.from_kernel(lazy(walk, stay).kernel, walk.states, {"distance": distance})

@@ -13,6 +13,7 @@ import numpy as np
 from markovexact import progress
 from markovexact.analysis.arguments import whole_number
 from markovexact.arithmetic import field_for
+from markovexact.arithmetic.differences import complement
 from markovexact.arithmetic.products import in_turn
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
@@ -169,7 +170,7 @@ def random_scan(
     in_parallel(count, stretches(range(n)))
     counts = np.zeros(n, np.int32)
     counts[rows] = occupied[rows] + free[rows]
-    indptr, choice = offsets(counts), np.array([field.one - p, p], field.dtype) / sites
+    indptr, choice = offsets(counts), np.array([complement(field, p), p], field.dtype) / sites
     indices, weights = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], field.dtype)
 
     def fill(part: slice) -> None:
@@ -189,7 +190,7 @@ def random_scan(
     kinds = np.flatnonzero(np.bincount(kind))
     full, open_ = (field.array(counts) for counts in np.divmod(kinds, sites + 1))
     holding = field.zeros(kinds[-1] + 1)
-    holding[kinds] = (full * p + open_ * (field.one - p) + (sites - full - open_)) / sites
+    holding[kinds] = (full * p + open_ * complement(field, p) + (sites - full - open_)) / sites
     return kernel_of(field, Sparse(indptr, indices, weights), holding[kind]), occupied.astype(np.int64)
 
 
@@ -199,8 +200,8 @@ def _systematic_scan(field: Field, p: Any, codes: Array, blockers: list[int]) ->
         empty, full = _partners(codes, codes, bit, mask, filled=False)
         occupied[full] += 1
         holding = field.zeros(len(codes)) + field.one
-        holding[empty], holding[full] = field.one - p, p
-        chances = np.array([p, field.one - p], field.dtype).repeat(len(full))
+        holding[empty], holding[full] = complement(field, p), p
+        chances = np.array([p, complement(field, p)], field.dtype).repeat(len(full))
         flips = Sparse.from_triples(len(codes), np.append(empty, full), np.append(full, empty), chances)
         updates.append(kernel_of(field, flips, holding))
     return in_turn(field, updates[::-1]), occupied  # the lowest bit is the last site

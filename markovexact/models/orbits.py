@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from markovexact import progress
+from markovexact.arithmetic.differences import complement
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Indices, offsets
@@ -118,9 +119,14 @@ def orbit_kernel(field: Field, p: Any, codes: Array, blockers: list[int], images
         )
     # A move is worth the number of sites that make it, times the chance of emptying (−) or of filling (+).
     ways = field.array(np.arange(1, sites + 1))
-    worth = np.concatenate([field.zeros(1), ways * p, ways[::-1] * (field.one - p)]) / sites
+    worth = np.concatenate([field.zeros(1), ways * p, ways[::-1] * complement(field, p)]) / sites
     joined = Sparse(offsets(counts), targets, worth[flips])
-    return kernel_of(field, joined, field.probabilities(field.one - joined.row_sums(joined.weights)))
+    holding = field.probabilities(field.one - joined.row_sums(joined.weights))
+    # Only when all sites are empty, or all are full, can so little be left of a row that the subtraction loses it.
+    holding[0] = complement(field, p)
+    if codes[-1] == (1 << sites) - 1:
+        holding[-1] = p
+    return kernel_of(field, joined, holding)
 
 
 @inlined

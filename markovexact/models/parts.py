@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.arithmetic import field_for
+from markovexact.arithmetic.differences import complement, difference, parameter
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.validation import Entries, discrete_kernel
@@ -32,7 +33,7 @@ def field_of(*values: Any) -> Field:
 def number_of(field: Field, value: Any, name: str) -> Any:
     """A parameter, as a number of the field."""
     try:
-        return field.number(value)
+        return parameter(field, value)
     except InvalidChainError as error:
         raise InvalidChainError(f"{name}: {error}") from None
 
@@ -40,7 +41,7 @@ def number_of(field: Field, value: Any, name: str) -> Any:
 def probability(field: Field, value: Any, name: str) -> Any:
     """A parameter that lies in [0, 1], as a number of the field."""
     number = number_of(field, value, name)
-    if len(field.negative(np.array([number, field.one - number], field.dtype))):
+    if len(field.negative(np.array([number, complement(field, number)], field.dtype))):
         raise InvalidChainError(f"{name} is {in_brief(value)}. Give a probability, between 0 and 1.")
     return number
 
@@ -59,7 +60,8 @@ def chances(**values: Any) -> tuple[Any, ...]:
 def at_least(field: Field, value: Any, name: str, bound: int, *, strictly: bool = False) -> Any:
     """A parameter that is at least `bound`, or above it, as a number of the field."""
     number = number_of(field, value, name)
-    if len(field.negative(np.array([number - bound], field.dtype))) or (strictly and number == field.number(bound)):
+    excess = difference(field, number, bound)
+    if len(field.negative(np.array([excess], field.dtype))) or (strictly and excess == field.zero):
         raise InvalidChainError(
             f"{name} is {in_brief(value)}. Give a number {'above' if strictly else 'of at least'} {bound}."
         )
@@ -79,15 +81,9 @@ def require_room(states: float, moves_each: float, model: str) -> None:
     )
 
 
-def on_a_line(field: Field, up: Array, down: Array, name: str) -> MarkovChain:
-    """The chain on 0, 1, … that moves by one with these probabilities. The observable `name` is the state."""
-    n, holding = len(up), field.one - up - down
-    holding[~field.differ(up + down, field.zeros(n) + field.one, 1e-15)] = field.zero
-    for state in field.negative(holding)[:1]:
-        raise InvalidChainError(
-            f"At state {state}, the probabilities of a step up and down sum to "
-            f"{in_brief(field.export(up[state] + down[state]))}. Keep their sum at most 1."
-        )
+def on_a_line(field: Field, up: Array, down: Array, holding: Array, name: str) -> MarkovChain:
+    """The chain on 0, 1, … that moves by one or stays, with these chances. The observable `name` is the state."""
+    n = len(up)
     here = np.arange(n, dtype=np.int32)
     columns, weights = np.column_stack([here - 1, here + 1]).ravel(), np.column_stack([down, up]).ravel()
     moves = Sparse(np.arange(0, 2 * n + 1, 2, dtype=np.int32), columns, weights)

@@ -11,6 +11,7 @@ import numpy as np
 
 from markovexact.analysis.arguments import whole_number
 from markovexact.arithmetic import field_for, field_named
+from markovexact.arithmetic.differences import complement
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
 from markovexact.models.parts import at_least, dense_on_a_line, probability, require_room
@@ -40,5 +41,5 @@ def reflected_walk(size: int, p: Any = 0.25, tail: Any = 4) -> MarkovChain:
         matrix[x, x + 1 : size] = beyond[: size - x - 1] - beyond[1 : size - x]
         matrix[x, size] = beyond[size - x - 1]
     matrix[size, size] = rise
-    matrix[states, np.maximum(states - 1, 0)] = field.one - rise
+    matrix[states, np.maximum(states - 1, 0)] = complement(field, rise)
     return dense_on_a_line(field, matrix, "position")

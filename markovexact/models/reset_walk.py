@@ -6,6 +6,7 @@ import numpy as np
 
 from markovexact.analysis.arguments import whole_number
 from markovexact.arithmetic import field_for
+from markovexact.arithmetic.differences import complement
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array
@@ -44,7 +45,7 @@ def walk_kernel(field: Field, outward: Any, size: int, boundary: str, rows: rang
     n, here = 2 * size + 1, np.arange(rows.start, rows.stop, dtype=np.int32)
     first, left, right, last = here.searchsorted([1, size, size + 1, n - 1])
     columns = np.full((len(here), 2), size, np.int32)
-    weights = np.full((len(here), 2), field.one - outward, field.dtype)
+    weights = np.full((len(here), 2), complement(field, outward), field.dtype)
     columns[:left, 0], columns[right:, 1] = here[:left] - 1, here[right:] + 1
     weights[:left, 0] = weights[right:, 1] = outward
     columns[left:right], weights[left:right] = (size - 1, size + 1), field.one / 2

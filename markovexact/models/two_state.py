@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from markovexact.arithmetic.differences import complement
 from markovexact.chain import MarkovChain
 from markovexact.models.parts import chances, on_a_line
 
@@ -16,4 +17,5 @@ def two_state(p: Any, q: Any) -> MarkovChain:
     """
     field, forth, back = chances(p=p, q=q)
     up, down = np.array([[forth, field.zero], [field.zero, back]], field.dtype)
-    return on_a_line(field, up, down, "position")
+    holding = np.array([complement(field, forth), complement(field, back)], field.dtype)
+    return on_a_line(field, up, down, holding, "position")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.analysis.arguments import whole_number
+from markovexact.arithmetic.differences import complement, difference
 from markovexact.arithmetic.protocol import Field
 from markovexact.arrays import Array
 from markovexact.chain import MarkovChain
@@ -28,10 +29,10 @@ def wright_fisher(size: int, mutation: Any = _NONE, selection: Any = _NONE) -> M
     field = field_of(mutation, selection)
     flip, fitness = (
         probability(field, mutation, "mutation"),
-        1 + at_least(field, selection, "selection", -1, strictly=True),
+        difference(field, at_least(field, selection, "selection", -1, strictly=True), -1),
     )
     copies = field.array(np.arange(size + 1))
-    ours, theirs, keep = copies * fitness, copies[::-1], field.one - flip
+    ours, theirs, keep = copies * fitness, copies[::-1], complement(field, flip)
     hit, miss = ((a * keep + b * flip) / (ours + theirs) for a, b in ((ours, theirs), (theirs, ours)))
     return dense_on_a_line(field, _binomials(field, hit[:, None], miss[:, None], size), "copies")
 
@@ -45,4 +46,5 @@ def _binomials(field: Field, hit: Array, miss: Array, size: int) -> Array:
 
     # From the rarer outcome, whose probability is known to full relative precision.
     chances = np.where(hit <= miss, binom.pmf(counts, size, hit), binom.pmf(counts[::-1], size, miss))
+    chances /= chances.sum(axis=1, keepdims=True)  # or a tiny diagonal would have to take up the row's rounding
     return np.where(chances < np.finfo(float).tiny, 0, chances)

@@ -40,7 +40,9 @@ class Drift(Tabular):
     worst_state: Any
     change: StateVector
     bound: StateVector
-    is_continuous: bool = False
+    is_continuous: bool
+    #: 1 − τ, which a float `tau` near 1 would not give.
+    _shortfall: Any
 
     def __bool__(self) -> bool:
         return self.holds
@@ -48,7 +50,7 @@ class Drift(Tabular):
     @property
     def lam(self) -> Any:
         """The λ of the form PV ≤ λV + b, with the same b."""
-        if self.tau != 1 or self.is_continuous:
+        if self._shortfall != 0 or self.is_continuous:
             raise UndefinedError("Only a geometric drift (tau=1) in discrete time has the form PV ≤ λV + b. Use d.")
         return 1 - self.d
 
@@ -57,18 +59,18 @@ class Drift(Tabular):
         """The order τ / (1 − τ) of polynomial convergence that the condition gives. It is infinite for τ = 1."""
         if not self.holds:
             raise UndefinedError(f"The drift fails at {quote(self.worst_state)}, so it gives no rate. Enlarge the set.")
-        return math.inf if self.tau == 1 else self.tau / (1 - self.tau)
+        return math.inf if self._shortfall == 0 else self.tau / self._shortfall
 
     def table(self) -> Table:
-        rows = [["d", self.d], ["b", self.b]]
-        if self.tau != 1 or not self.is_continuous:
-            rows.append(["λ", self.lam] if self.tau == 1 else ["τ", self.tau])
+        rows, geometric = [["d", self.d], ["b", self.b]], self._shortfall == 0
+        if not geometric or not self.is_continuous:
+            rows.append(["λ", self.lam] if geometric else ["τ", self.tau])
         rows.append(["worst state", quote(self.worst_state)])
         failure = (
             f"V does not fall on average at {quote(self.worst_state)}: it changes by "
             f"{in_brief(self.change[self.worst_state])}. Add such states to the set, or change V."
         )
-        title = f"{'Geometric' if self.tau == 1 else 'Polynomial'} drift {'holds' if self.holds else 'FAILS'}"
+        title = f"{'Geometric' if geometric else 'Polynomial'} drift {'holds' if self.holds else 'FAILS'}"
         return Table(title, ["quantity", "value"], rows, [] if self.holds else [failure])
 
 
@@ -111,6 +113,7 @@ def drift_of(chain: Core, values: Array, inside: Mask, tau: Fraction) -> Drift:
         change_vector,
         bound,
         chain.kernel.is_continuous,
+        field.export(field.number(1 - tau)),
     )
 
 

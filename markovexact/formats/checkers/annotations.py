@@ -4,13 +4,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
-from markovexact.arrays import Array
 from markovexact.errors import InvalidChainError
-from markovexact.formats.checkers.model import Model
+from markovexact.formats.checkers.model import EXPECTED_REWARDS, Model
+from markovexact.formats.checkers.rewards import add_listed_rewards
 from markovexact.formats.source import Line, Source, require_count
-from markovexact.formats.triples import Listed, parse_lines
 from markovexact.formats.values import whole
 from markovexact.states import ListedStates
 from markovexact.text import quote
@@ -56,7 +53,7 @@ def add_file(model: Model, source: Source, stem: str) -> None:
             .removeprefix(stem)
             .strip(".")
         )
-        _add_listed_rewards(model, name or "reward", _body(source.lines()))
+        add_listed_rewards(model, name or "reward", _body(source.lines()))
     elif suffix:
         number = re.search(r"(\d*)\.[st]rew\b", source.path.name.removeprefix(stem), re.IGNORECASE)
         add_rewards(model, list(source.lines()), f"reward{number[1] if number else ''}")
@@ -131,26 +128,7 @@ def add_rewards(model: Model, lines: list[Line], unnamed: str) -> None:
             "Export all the model's files again."
         )
     require_count(len(body) - 1, sizes[1], "rewards")
-    _add_listed_rewards(model, names[0] if names and names[0] else unnamed, body[1:])
-
-
-def _add_listed_rewards(model: Model, name: str, lines: list[Line]) -> None:
-    field = model.entries.field
-    positions = 2 if lines and len(lines[0].text.split()) > 2 else 1
-    listed = parse_lines(lines, positions, field.name)
-    listed.require_within(model.n)
-    totals = field.zeros(model.n)
-    np.add.at(totals, listed.positions[0], listed.values if positions == 1 else listed.values * _weights(model, listed))
-    (model.add_reward if positions == 1 else model.add_transition_reward)(name, totals)
-
-
-def _weights(model: Model, listed: Listed) -> Array:
-    """The probability or rate of each listed transition."""
-    found = model.entries.matrix
-    at = found.find(*listed.positions)
-    for k in np.flatnonzero(at < 0)[:1]:
-        origin, target = (column[k] for column in listed.positions)
-        raise InvalidChainError(
-            f"It rewards the transition from {origin} to {target}, which does not exist. Export all the files again."
-        )
-    return found.weights[at]
+    name = names[0] if names and names[0] else unnamed
+    add_listed_rewards(model, name, body[1:])
+    if any(line.text.lstrip("# ") == EXPECTED_REWARDS for line in lines[:5]):
+        model.mark_as_expected([name])

@@ -1,17 +1,17 @@
 """Storm's DRN format, with doubles, rationals or rational functions."""
 
 import re
-from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from markovexact.arithmetic import field_named
 from markovexact.arrays import Array, Indices
-from markovexact.core import Core
+from markovexact.core import Core, transition_rewards
 from markovexact.errors import InvalidChainError
 from markovexact.formats import bulk
-from markovexact.formats.checkers.model import Model, annotations_of, is_continuous, refuse_model, transitions_of
+from markovexact.formats.checkers.model import EXPECTED_REWARDS, Model, is_continuous, refuse_model, transitions_of
+from markovexact.formats.checkers.names import annotations_of
 from markovexact.formats.source import Contents, Source, recorded_time, require_count, require_plausible
 from markovexact.formats.triples import Listed
 from markovexact.formats.values import as_texts, parse_values, whole
@@ -23,6 +23,7 @@ _KEYWORD = re.compile(r"^[ \t]*+@(\w+):?", re.MULTILINE)
 _STATE = re.compile(r"\n[ \t]*+state[ \t]++(\S++)[ \t]*+(?:![^\s\[]*+)?(.*+)(?:\s++action[ \t]++\S++(.*+))?")
 _LABEL = re.compile(r'"([^"]*)"|(\S+)')
 _REWARDS = re.compile(r'"[^"]*"|\[([^\[\]]*)\]')
+_EXPECTED = re.compile(rf"//[ \t]*+{EXPECTED_REWARDS}:(.*)")
 _LEADING_MINUS = re.compile(r"(?<![^(])-(?!\d)")
 _VALUE_TYPES = {"float": "double", "rational": "rational", "symbolic": "parametric"}
 
@@ -55,15 +56,21 @@ def read(source: Source) -> Contents:
         raise InvalidChainError(f"{quote(stray.strip())} comes before the first state. Remove it.")
     states, descriptions, actions, blocks = (parts[k::4] for k in range(4))
     _require_states(states, whole(header["nr_states"], "@nr_states"))
-    model = Model(_transitions(blocks, numbers).entries(len(states)), continuous)
-    _annotate(model, descriptions, actions, header.get("reward_models", "").split(), numbers)
+    transitions = _transitions(blocks, numbers)
+    model = Model(transitions, transitions.entries(len(states)), continuous)
+    _annotate(model, descriptions, actions, header.get("reward_models", ""), numbers)
+    model.mark_as_expected(" ".join(_EXPECTED.findall(head)).split())
     _require_declared(model, numbers.parameters)
     return model.contents()
 
 
 def _header(head: str) -> dict[str, str]:
     parts = _KEYWORD.split(head)
-    return {key.lower(): value.strip() for key, value in zip(parts[1::2], parts[2::2], strict=True)}
+    values = {key.lower(): value for key, value in zip(parts[1::2], parts[2::2], strict=True)}
+    names = values.get("reward_models", "").partition("\n")
+    # The spaces among the rewards' names count, since they show where one has none.
+    spaced = {"reward_models": names[2].strip("\n")} if not names[0].strip() else {}
+    return {key: value.strip() for key, value in values.items()} | spaced
 
 
 def _numbers(header: dict[str, str], source: Source) -> _Numbers:
@@ -127,41 +134,62 @@ def _grouped(texts: list[str | None]) -> list[tuple[str, Indices]]:
     return [(text or "", states) for text, states in zip(code, groups, strict=True)]
 
 
-def _annotate(model: Model, descriptions: list[Any], actions: list[Any], names: list[str], numbers: _Numbers) -> None:
+def _annotate(model: Model, descriptions: list[Any], actions: list[Any], declared: str, numbers: _Numbers) -> None:
     described = _grouped(descriptions)
     for text, states in described:
         for quoted, bare in _LABEL.findall(_REWARDS.sub(lambda found: found[0] if found[1] is None else " ", text)):
             model.add_label(quoted or bare, states)
-    for name, values in _rewards(model, described, names, numbers):
-        model.add_reward(name, values)
-    matrix = model.entries.matrix
-    for name, values in _rewards(model, _grouped(actions), names, numbers):
-        if model.continuous:  # paid at each jump, self-loops included
-            model.add_transition_reward(name, values * matrix.row_sums(matrix.weights))
-        else:
-            model.add_reward(name, values)
+    of_states, of_actions = (_rewards(model, groups, numbers) for groups in (described, _grouped(actions)))
+    if of_states and of_actions and len(of_states) != len(of_actions):
+        raise InvalidChainError(
+            f"Its states have {len(of_states)} rewards, but its actions have {len(of_actions)}. Export it again."
+        )
+    for k, name in enumerate(_reward_names(declared, len(of_states or of_actions))):
+        model.add_reward(name, of_states[k] if of_states else model.entries.field.zeros(model.n))
+        if of_actions:  # paid at each step or jump, self-loops included
+            model.add_transition_reward(name, of_actions[k][model.transitions.positions[0]])
 
 
-def _rewards(
-    model: Model, groups: list[tuple[str, Indices]], names: list[str], numbers: _Numbers
-) -> Iterator[tuple[str, Array]]:
-    columns: dict[str, Array] = {}
+def _rewards(model: Model, groups: list[tuple[str, Indices]], numbers: _Numbers) -> list[Array]:
+    """A column for each place in the brackets. A state without brackets has 0."""
+    columns: list[Array] = []
     for text, states in groups:
         listed = next((found[1] for found in _REWARDS.finditer(text) if found[1]), None)
         if listed is None:
             continue
         values = numbers.parse([part.strip() for part in listed.split(",")], lambda _: f"State {states[0]}")[1]  # noqa: B023
-        if names and len(values) != len(names):
+        if not columns:
+            model.require_room(len(values))
+            columns = [model.entries.field.zeros(model.n) for _ in values]
+        if len(values) != len(columns):
             raise InvalidChainError(
-                f"State {states[0]} has {len(values)} rewards, but @reward_models names {len(names)}. Export it again."
+                f"State {states[0]} has {len(values)} rewards, but others have {len(columns)}. Export it again."
             )
-        for k, value in enumerate(values):
-            name = names[k] if names else f"rew{k}"
-            if name not in columns:
-                model.require_room(len(columns))
-                columns[name] = model.entries.field.zeros(model.n)
-            columns[name][states] = value
-    return iter(columns.items())
+        for column, value in zip(columns, values, strict=True):
+            column[states] = value
+    return columns
+
+
+def _reward_names(declared: str, count: int) -> list[str]:
+    """The names of `count` columns. Storm puts a space after each name, even after an empty one."""
+    names = declared.split()
+    if not names:
+        names = [""] * count
+    elif 0 < count != len(names):
+        names = declared.split(" ")[:count]
+        if len(names) < count or list(filter(None, names)) != declared.split():
+            raise InvalidChainError(
+                f"Its states have {count} rewards, but @reward_models names {len(declared.split())}, and its spaces "
+                "do not show which is which. Name each reward there, in the order of the brackets."
+            )
+    for k in [k for k, name in enumerate(names) if not name]:
+        unused = f"rew{k}"
+        while unused in names:
+            unused += "_"
+        names[k] = unused
+    if len(set(names)) < len(names):
+        raise InvalidChainError("@reward_models names one reward twice. Give each its own name.")
+    return names
 
 
 def _parameters(values: Array) -> set[str]:
@@ -178,6 +206,10 @@ def _require_declared(model: Model, parameters: list[str]) -> None:
 def write(chain: Core, out: BinaryIO) -> None:
     matrix, (labels, rewards), export = transitions_of(chain), annotations_of(chain), chain.field.export_array
     weights, continuous = export(matrix.weights), chain.kernel.is_continuous
+    for name in [name for name, members in labels.items() if not members.any()]:
+        rewards[name] = labels.pop(name).astype(np.int8)  # a label appears only beside its states, so it would be lost
+    if expected := transition_rewards(rewards):
+        out.write(f"// {EXPECTED_REWARDS}: {' '.join(expected)}\n".encode())
     symbolic = chain.arithmetic == "symbolic"
     parameters = sorted(set().union(*map(_parameters, [weights, *rewards.values()]))) if symbolic else []
     out.write(

@@ -11,18 +11,19 @@ import numpy as np
 
 from markovexact.arithmetic.validation import Entries
 from markovexact.arrays import Array
-from markovexact.core import Core
+from markovexact.core import Core, TransitionReward
 from markovexact.errors import InvalidChainError
 from markovexact.formats.bare import sums_to
 from markovexact.formats.checkers import annotations
 from markovexact.formats.checkers.model import (
+    EXPECTED_REWARDS,
     Model,
-    annotations_of,
     is_continuous,
     refuse_model,
     transitions_of,
     with_deadlocks_fixed,
 )
+from markovexact.formats.checkers.names import annotations_of
 from markovexact.formats.source import Contents, Line, Source, recorded_time, require_count, require_plausible
 from markovexact.formats.triples import Listed, parse_in_bulk, parse_lines, written_lines
 from markovexact.formats.values import whole
@@ -116,7 +117,7 @@ def _transitions(source: Source, lines: Iterator[Line], whole_file: bool) -> Mod
             "It lists a pair of states twice, which Storm's format forbids. Keep one line for each."
         )
     model = Model(
-        entries, recorded_time(source, _unrecorded_time(entries, source) if continuous is None else continuous)
+        listed, entries, recorded_time(source, _unrecorded_time(entries, source) if continuous is None else continuous)
     )
     if continuous is None and source.continuous is None:
         model.notes.append("The file does not name its kind of time. It was read as discrete.")
@@ -224,7 +225,8 @@ def _parts(chain: Core) -> dict[str, str]:
     parts = {".lab": _label_text(labels)}
     for k, (name, values) in enumerate(rewards.items(), 1):
         paid = np.flatnonzero(values != 0)
-        header = f'# Reward structure "{name}"\n# State rewards\n{chain.n_states} {len(paid)}\n'
+        remark = f"# {EXPECTED_REWARDS}\n" if isinstance(values, TransitionReward) else ""
+        header = f'# Reward structure "{name}"\n# State rewards\n{remark}{chain.n_states} {len(paid)}\n'
         parts[f"{k if len(rewards) > 1 else ''}.srew"] = header + "".join(written_lines("{} {}\n", paid, values[paid]))
     return parts
 

@@ -1,7 +1,6 @@
 """What PRISM's and Storm's files have in common: deadlocks, labels and rewards."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NoReturn
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.validation import Entries
 from markovexact.arrays import Array, Indices
-from markovexact.core import Core
+from markovexact.core import Core, TransitionReward, transition_rewards
 from markovexact.errors import InvalidChainError
 from markovexact.formats.source import Contents
+from markovexact.formats.triples import Listed
 from markovexact.limits import require_memory
 from markovexact.matrices import without_diagonal
 from markovexact.text import listing, quote
@@ -26,6 +26,8 @@ _OTHER_MODELS = {
     "imdp": "an interval Markov decision process (IMDP)",
     "interval": "an interval model",
 }
+#: Our own comment before rewards that are paid on transitions, but written as their expected amounts from each state.
+EXPECTED_REWARDS = "Expected amounts of transition rewards"
 
 
 def refuse_model(kind: str, evidence: str = "") -> NoReturn:
@@ -43,12 +45,14 @@ def is_continuous(kind: str) -> bool:
 class Model:
     """Transitions as a model checker lists them, to which labels and rewards are added."""
 
-    def __init__(self, entries: Entries, continuous: bool) -> None:
+    def __init__(self, transitions: Listed, entries: Entries, continuous: bool) -> None:
+        #: The file's lines, of which several may lead from one state to one target. `entries` has their sums.
+        self.transitions = transitions
         self.entries, self.continuous, self.n = entries, continuous, entries.matrix.n
         self.notes: list[str] = []
         self._labels: dict[str, Array] = {}
         self._rewards: dict[str, Array] = {}
-        self._by_transition: list[str] = []
+        self._on_transitions: set[str] = set()
 
     def require_room(self, more_rewards: int = 1) -> None:
         count = len(self._labels) + 8 * (len(self._rewards) + more_rewards)
@@ -64,23 +68,41 @@ class Model:
         self.require_room()
         self._rewards[name] = self._rewards[name] + values if name in self._rewards else values
 
-    def add_transition_reward(self, name: str, expected: Array) -> None:
-        """A reward on transitions, as its `expected` amount in a step, or in a unit of time, from each state."""
-        if (expected != self.entries.field.zero).any():
-            self._by_transition.append(name)
-        self.add_reward(name, expected)
+    def add_transition_reward(self, name: str, paid: Array) -> None:
+        """A reward with an amount for each line of `transitions`.
+
+        If all steps from a state pay alike, it is a function of the state. In continuous time it never is, since it
+        comes in lumps, at random times.
+        """
+        field, origins, weights = self.entries.field, self.transitions.positions[0], self.transitions.values
+        possible = weights != field.zero
+        origins, weights, paid = origins[possible], weights[possible], paid[possible]
+        by_state = field.zeros(self.n)
+        if not self.continuous:
+            by_state[origins] = paid
+        if (paid != by_state[origins]).any():
+            self.mark_as_expected([name])
+            by_state, totals = field.zeros(self.n), field.zeros(self.n)
+            np.add.at(by_state, origins, weights * paid)
+            if not self.continuous:  # a row that misses 1 is going to be rescaled
+                np.add.at(totals, origins, weights)
+                by_state /= np.where(totals == field.zero, field.one, totals)
+        self.add_reward(name, by_state)
+
+    def mark_as_expected(self, names: Iterable[str]) -> None:
+        """These rewards are paid on transitions, and their values are the expected amounts from each state."""
+        self._on_transitions.update(names)
 
     def contents(self) -> Contents:
         observables, notes = dict(self._labels), list(self.notes)
         for name, values in self._rewards.items():
-            while name in observables:
-                name += "_reward"
-            observables[name] = self.entries.field.export_array(values)
-        if names := self._by_transition:
-            notes.append(
-                f"The transition rewards {listing(names, len(names))} became each state's expected reward. "
-                "Means are the same; variances are those of the state reward."
-            )
+            key = name
+            while key in observables or (key != name and key in self._rewards):
+                key += "_reward"
+            exported = self.entries.field.export_array(values)
+            observables[key] = exported.view(TransitionReward) if name in self._on_transitions else exported
+        if names := transition_rewards(observables):
+            notes.append(f"Of the transition rewards {listing(names, len(names))}, only means and totals are known.")
         if self.continuous:
             return Contents(without_diagonal(self.entries), True, observables, notes)
         entries, stuck = with_deadlocks_fixed(self.entries)
@@ -105,24 +127,3 @@ def transitions_of(chain: Core) -> Sparse:
     if not chain.kernel.is_continuous:
         return chain.kernel.matrix()
     return with_deadlocks_fixed(Entries(chain.field, chain.kernel.rates, chain.states))[0].matrix
-
-
-def annotations_of(chain: Core) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The observables to write as labels, since they are 0 or 1, and as rewards. Both tools need a label "init"."""
-    labels, rewards = {"init": np.arange(chain.n_states) == 0}, {}
-    for name, values in _renamed(chain):
-        if ((values == 0) | (values == 1)).all():
-            labels[name] = values == 1
-        else:
-            rewards[name] = values
-    return labels, rewards
-
-
-def _renamed(chain: Core) -> Iterator[tuple[str, Array]]:
-    taken: set[str] = set()
-    for name, values in chain.named_functions.items():
-        word = re.sub(r"\W|^(?=\d)|^$", "_", name)
-        while word in taken:
-            word += "_"
-        taken.add(word)
-        yield word, values
