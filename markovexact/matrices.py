@@ -13,12 +13,14 @@ from markovexact.arithmetic import field_for
 from markovexact.arithmetic.full import best_form
 from markovexact.arithmetic.protocol import Field
 from markovexact.arithmetic.rates import Sparse
-from markovexact.arithmetic.validation import ROUNDING, Entries
+from markovexact.arithmetic.remedies import AS_OBSERVATIONS, Stated
+from markovexact.arithmetic.validation import ROUNDING, Entries, TableEntries, with_headings
 from markovexact.arrays import Array, Indices, objects
 from markovexact.errors import InvalidChainError
+from markovexact.headings.totals import named_as_totals
 from markovexact.limits import require_memory
 from markovexact.states import States, as_states
-from markovexact.text import listing, quote
+from markovexact.text import quote
 
 _FORMS = "nested lists, a NumPy array, a SciPy sparse matrix, a SymPy matrix, a DataFrame or a mapping of mappings"
 _ROUNDING_BY_DTYPE = {np.float32: 1e-6, np.float16: 2e-3}
@@ -35,13 +37,17 @@ def read_matrix(matrix: Any, states: Iterable[Any] | None, arithmetic: str | Non
         return matrix
     if isinstance(matrix, Mapping) and not sparse.issparse(matrix):
         return _from_mapping(matrix, states, arithmetic)
-    if is_instance(matrix, "pandas", "DataFrame"):
-        matrix, states = _from_frame(matrix, states)
+    if is_instance(matrix, "pandas", "DataFrame") or is_instance(matrix, "pandas", "Series"):
+        return _from_frame(matrix, states, arithmetic)
+    return TableEntries(*_from_array(matrix, states, arithmetic))
+
+
+def _from_array(matrix: Any, states: Iterable[Any] | None, arithmetic: str | None) -> Entries:
     if sparse.issparse(matrix):
         return _from_scipy(matrix, states, arithmetic)
     if is_instance(matrix, "sympy", "MatrixBase"):
         matrix = matrix.tolist()
-    array = np.asarray(matrix) if hasattr(matrix, "__array__") else _from_lists(matrix, arithmetic)
+    array = _unmasked(matrix) if hasattr(matrix, "__array__") else _from_lists(matrix, arithmetic)
     _require_square(array.shape)
     if array.dtype.kind in "biuf":
         return _converted(best_form(array), as_states(states, len(array)), arithmetic)
@@ -50,6 +56,13 @@ def read_matrix(matrix: Any, states: Iterable[Any] | None, arithmetic: str | Non
     # Zeros are most of a typical matrix, and need no converting.
     present = np.flatnonzero(values != 0)
     return from_triples(as_states(states, n), present // n, present % n, values[present], field.name)
+
+
+def _unmasked(matrix: Any) -> Array:
+    """The array, with NaN in its masked cells. They are missing, whatever number the mask hides."""
+    if type(matrix) is not np.ndarray and np.ma.is_masked(matrix):
+        return np.where(matrix.mask, np.nan, matrix.data.astype(object))
+    return np.asarray(matrix)
 
 
 def from_triples(states: States, rows: Indices, columns: Indices, values: Any, arithmetic: str | None) -> Entries:
@@ -101,7 +114,8 @@ def _require_square(shape: tuple[int, ...]) -> None:
         raise InvalidChainError(f"The matrix is empty: its shape is {shape}. A chain needs at least one state.")
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InvalidChainError(
-            f"The matrix is not square: its shape is {shape}. Give one row and one column for each state."
+            f"The matrix is not square: its shape is {shape}. Give one row and one column for each state. "
+            f"{AS_OBSERVATIONS}"
         )
 
 
@@ -111,14 +125,16 @@ def _from_lists(rows: Any, arithmetic: str | None) -> Array:
     rows = list(rows)
     for i, row in enumerate(rows):
         if not isinstance(row, (list, Sequence, np.ndarray)) or isinstance(row, str):
-            raise InvalidChainError(f"Row {i} is {quote(row)}, not a list of numbers. Give a square matrix: {_FORMS}.")
+            raise InvalidChainError(
+                f"Row {i} is {quote(row)}, not a list of numbers. Give a square matrix: {_FORMS}. {AS_OBSERVATIONS}"
+            )
         if len(row) != len(rows):
             raise InvalidChainError(
                 f"The matrix is not square: row {i} has {len(row):,} entries, and there are {len(rows):,} rows. "
-                "Give one row and one column for each state."
+                f"Give one row and one column for each state. {AS_OBSERVATIONS}"
             )
     if rows and all(isinstance(row, np.ndarray) for row in rows):
-        return np.array(rows)
+        return np.array(list(map(_unmasked, rows)))
     if arithmetic in (None, "float") and rows and float in map(type, rows[0]):
         with suppress(ValueError):
             if (array := np.array(rows)).dtype == np.float64 and array.ndim == 2:
@@ -137,30 +153,26 @@ def _from_scipy(matrix: Any, states: Iterable[Any] | None, arithmetic: str | Non
     return _converted(compressed, as_states(states, compressed.n), arithmetic)
 
 
-def _from_frame(frame: Any, states: Iterable[Any] | None) -> tuple[Any, States]:
-    """The values, with the columns put in the order of the rows."""
-    _require_square(frame.shape)
-    n = len(frame)
-    index, columns = as_states(frame.index.tolist(), n), as_states(frame.columns.tolist(), n)
-    values = frame.to_numpy()
-    if set(index) == set(columns):
-        labels, values = index, values[:, columns.positions(index)]
-    elif set(map(str, index)) == set(columns):  # read_csv parses the index, and leaves the header as text
-        labels, values = index, values[:, columns.positions(map(str, index))]
-    elif index == range(n) or columns == range(n):
-        labels = columns if index == range(n) else index
+def _from_frame(frame: Any, states: Iterable[Any] | None, arithmetic: str | None) -> Entries:
+    """`states` put the frame's own labels in order or, if they are other labels, replace them."""
+    from markovexact.headings.frames import Matrix, read_frame
+    from markovexact.headings.steps import assemble
+
+    table = read_frame(frame)
+    if isinstance(table, Matrix):
+        entries, stated = _from_array(table.values, table.states, arithmetic), table.stated
     else:
-        strays = [label for label in columns if label not in index]
-        raise InvalidChainError(
-            f"The columns {listing(strays, len(strays))} have no row. Label the rows and the columns alike."
-        )
+        ends, field = table.ends, field_for(table.values, arithmetic)
+        numbers = _numbers(field, table.values, ends.states, lambda k: (ends.rows[k], ends.columns[k]))
+        entries = listed = assemble(ends, field, numbers, table.stated, table.others)
+        stated = listed.stated
     if states is None:
-        return values, labels
-    given = as_states(states, n)
-    if set(given) == set(labels):
-        order = labels.positions(given)
-        values = values[np.ix_(order, order)]
-    return values, given
+        return with_headings(entries, stated)
+    given, matrix = as_states(states, len(entries.states)), entries.matrix
+    if given != entries.states and set(given) == set(entries.states):
+        order = given.positions(entries.states)
+        matrix = Sparse.from_triples(matrix.n, order[matrix.sources], order[matrix.indices], matrix.weights)
+    return with_headings(entries._replace(matrix=matrix, states=given), stated)
 
 
 def _from_mapping(rows: Mapping[Any, Any], states: Iterable[Any] | None, arithmetic: str | None) -> Entries:
@@ -180,4 +192,10 @@ def _from_mapping(rows: Mapping[Any, Any], states: Iterable[Any] | None, arithme
         columns += targets
         values += [value for _, value in row.items()]
     sources = np.repeat(labels.positions(rows), [len(row) for row in rows.values()])
-    return from_triples(labels, sources, np.array(columns, np.intp), values, arithmetic)
+    entries = from_triples(labels, sources, np.array(columns, np.intp), values, arithmetic)
+    if states is not None or not named_as_totals(labels):
+        return TableEntries(*entries)
+    from markovexact.headings.steps import Ends, assemble
+
+    matrix = entries.matrix
+    return assemble(Ends(labels, matrix.sources, matrix.indices), entries.field, matrix.weights, Stated("weight"))

@@ -4,17 +4,16 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from markovexact.arithmetic import remedies
 from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
-from markovexact.arrays import Array, Indices
+from markovexact.arithmetic.remedies import TABLE_ROUNDING, Stated, Sums
+from markovexact.arrays import Array, Floats, Indices
 from markovexact.errors import InvalidChainError, ParameterError
 from markovexact.states import States
 from markovexact.text import in_brief, quote
 
 ROUNDING = 1e-9
-#: The most that a row of a printed table loses to rounding. A larger miss is missing mass.
-TABLE_ROUNDING = 0.021
-_TRANSPOSE_FILE = " For a file, pass transpose=True (--transpose)."
 
 
 class Entries(NamedTuple):
@@ -34,22 +33,31 @@ class Entries(NamedTuple):
         return f"({quote(self.states[row])}, {quote(self.states[int(self.matrix.indices[entry])])})"
 
 
+class TableEntries(Entries):
+    """Entries that a user gave as a table, with what its headings say. Other entries were computed, as by a rule."""
+
+    stated = Stated()
+
+
+def with_headings(entries: Entries, stated: Stated) -> TableEntries:
+    table = TableEntries(*entries)
+    table.stated = stated
+    return table
+
+
+def _stated(entries: Entries) -> Stated:
+    return getattr(entries, "stated", TableEntries.stated)
+
+
 def discrete_kernel(entries: Entries, normalize: bool = False) -> tuple[Kernel, list[str]]:
-    """The kernel of a transition matrix, and a note if `normalize` changed it."""
-    field, notes = entries.field, []
+    """The kernel of a transition matrix, and notes on how it was read and on what `normalize` changed."""
+    field, notes = entries.field, list(_stated(entries).notes)
     moves, diagonal = entries.matrix.split_diagonal(field.zero)
     _refuse_negative(entries, moves, diagonal)
     moves, diagonal, wrong = field.settle_rows(moves, diagonal, entries.rounding)
     if len(wrong):
         sums = moves.totals() + diagonal
-        empty = wrong[sums[wrong] == field.zero]
-        if len(empty):
-            raise InvalidChainError(
-                f"Row {quote(entries.states[empty[0]])} is all zero: that state has no outgoing transitions. "
-                "Put 1 on its diagonal to make it absorbing, or give its probabilities."
-            )
-        if not normalize:
-            _refuse_sum(entries, sums, wrong)
+        _require_rescalable(entries, sums, diagonal, wrong, normalize)
         notes.append(_normalized_note(entries, sums, wrong))
         moves, diagonal = moves.rows_over(sums), diagonal / sums
     return field.kernel(moves, diagonal), notes
@@ -57,15 +65,15 @@ def discrete_kernel(entries: Entries, normalize: bool = False) -> tuple[Kernel, 
 
 def continuous_kernel(entries: Entries, normalize: bool = False) -> tuple[Kernel, list[str]]:
     """The kernel of a generator, or of rates with an empty diagonal."""
-    field, notes = entries.field, []
+    field, notes = entries.field, list(_stated(entries).notes)
+    _refuse_doubts(_stated(entries))
     moves, diagonal = entries.matrix.split_diagonal(field.zero)
     _refuse_negative(entries, moves)
     kernel = field.kernel(moves, None)
     if (diagonal != field.zero).any():
         wrong = np.flatnonzero(field.differ(kernel.diagonal, diagonal, entries.rounding))
-        if len(wrong) and not normalize:
-            _refuse_generator(entries, kernel, diagonal, int(wrong[0]))
         if len(wrong):
+            _require_replaceable(entries, kernel.rates.exits + diagonal, diagonal, int(wrong[0]), normalize)
             notes.append(f"normalize replaced the diagonal of {len(wrong):,} of {kernel.n:,} rows.")
     return kernel, notes
 
@@ -94,52 +102,97 @@ def _refuse_negative(entries: Entries, moves: Sparse, diagonal: Array | None = N
         raise InvalidChainError(f"Entry ({state}, {state}) is negative: {value}. {remedy}")
 
 
-def _misses(field: Field, sums: Array) -> Array:
-    """How far each sum is from 1. One that depends on a symbol is infinitely far."""
+def _refuse_doubts(stated: Stated) -> None:
+    if doubt := stated.doubt or stated.doubt_of_direction:
+        raise InvalidChainError(doubt)
+
+
+def sizes_of(field: Field, numbers: Array) -> Floats:
+    """The numbers as floats. One that depends on a symbol, or is too large, is infinite."""
     try:
-        return np.abs(field.floats(sums - field.one))
-    except ParameterError:
-        return np.full(len(sums), np.inf)
+        return field.floats(numbers)
+    except (ParameterError, OverflowError):
+        if len(numbers) == 1:
+            return np.array([np.inf])
+        return np.concatenate([sizes_of(field, number) for number in numbers[:, None]])
 
 
-def _refuse_sum(entries: Entries, sums: Array, wrong: Indices) -> NoReturn:
+def _outline(entries: Entries, sums: Array, diagonal: Array) -> Sums:
     field, matrix = entries.field, entries.matrix
-    ones = field.zeros(matrix.n) + field.one
-    misses = _misses(field, sums[wrong])
-    row = wrong[0] if misses.max() <= TABLE_ROUNDING else wrong[np.argmax(misses > TABLE_ROUNDING)]
-    columns = matrix.transposed_times(ones)
-    column_miss = _misses(field, columns).max()
-    if not field.differ(columns, ones, entries.rounding).any() or column_miss <= min(TABLE_ROUNDING, misses.max() / 10):
-        remedy = "Every column sums to 1, so transpose the matrix: P[i, j] is the probability of a step from i to j."
-        remedy += _TRANSPOSE_FILE
-    elif misses.max() <= TABLE_ROUNDING:
-        remedy = "That looks like rounding: normalize=True (--normalize) divides each row by its sum."
-    else:
-        remedy = (
-            "That is more than rounding, so look for a missing or mistyped entry. "
-            "If the rows are counts or weights, normalize=True (--normalize) divides each by its sum."
+    with np.errstate(over="ignore", invalid="ignore"):
+        columns = matrix.transposed_times(field.zeros(matrix.n) + field.one)
+    return Sums(sizes_of(field, sums), sizes_of(field, columns), sizes_of(field, diagonal))
+
+
+def _require_rescalable(entries: Entries, sums: Array, diagonal: Array, wrong: Indices, normalize: bool) -> None:
+    """Refuse rows that miss 1, unless `normalize` is asked for and gives the chain that the table stands for."""
+    stated, outline = _stated(entries), _outline(entries, sums, diagonal)
+    misses = np.abs(outline.rows[wrong] - 1)
+    if normalize and misses.max() <= ROUNDING:
+        return
+
+    def refuse(remedy: str) -> NoReturn:
+        row, others = wrong[np.argmax(misses > TABLE_ROUNDING)], f" ({len(wrong):,} rows miss 1)" * (len(wrong) > 1)
+        raise InvalidChainError(
+            f"Row {quote(entries.states[row])} sums to {entries.show(sums[row])}, not 1{others}. {remedy}"
         )
-    others = f" ({len(wrong):,} rows miss 1)" if len(wrong) > 1 else ""
-    raise InvalidChainError(
-        f"Row {quote(entries.states[row])} sums to {entries.show(sums[row])}, not 1{others}. {remedy}"
-    )
+
+    if not isinstance(entries, TableEntries):
+        _refuse_empty_row(entries, sums, wrong)
+        refuse(remedies.for_rule(outline.rows))
+    if stated.kind == "rate" and misses.max() > TABLE_ROUNDING:
+        refuse(f"The heading {stated.heading} says that these are rates: use ContinuousChain. If not, rename it.")
+    if remedy := remedies.for_transposed(outline, stated):
+        refuse(remedy)
+    if misses.max() > TABLE_ROUNDING:
+        _refuse_doubts(stated)
+        _refuse_totals(entries, outline)
+    _refuse_empty_row(entries, sums, wrong)
+    if not normalize:
+        weights = sizes_of(entries.field, entries.matrix.weights)
+        refuse(remedies.for_table(outline, bool((np.isfinite(weights) & (weights == weights.round())).all()), stated))
+
+
+def _refuse_empty_row(entries: Entries, sums: Array, wrong: Indices) -> None:
+    empty = wrong[sums[wrong] == entries.field.zero]
+    if len(empty):
+        rates = f" If the values are rates, {remedies.AS_RATES}." * isinstance(entries, TableEntries)
+        raise InvalidChainError(
+            f"Row {quote(entries.states[empty[0]])} is all zero: that state has no outgoing transitions. "
+            f"Put 1 on its diagonal to make it absorbing, or give its probabilities.{rates}"
+        )
+
+
+def _refuse_totals(entries: Entries, outline: Sums) -> None:
+    """Totals under a name that is not known for them would pass for a state with half of π."""
+    field, matrix, last = entries.field, entries.matrix, entries.states[-1]
+    if not isinstance(last, str) or not np.isclose(4 * outline.diagonal[-1], outline.rows.sum(), atol=0):
+        return
+    unit = field.indicator(np.arange(matrix.n) == matrix.n - 1)
+    if remedies.ends_in_totals(
+        outline, sizes_of(field, matrix.transposed_times(unit)), sizes_of(field, matrix.times(unit))
+    ):
+        raise InvalidChainError(
+            f"It is ambiguous whether {quote(last)} is a state: its row and its column hold the totals of the others. "
+            "Remove them or, if it is a state, divide each row by its sum yourself."
+        )
 
 
 def _normalized_note(entries: Entries, sums: Array, wrong: Indices) -> str:
-    worst = wrong[np.argmax(_misses(entries.field, sums[wrong]))]
+    worst = wrong[np.argmax(np.abs(sizes_of(entries.field, sums[wrong] - entries.field.one)))]
     return (
         f"normalize rescaled {len(wrong):,} of {len(sums):,} rows. "
         f"Row {quote(entries.states[worst])} changed most: it summed to {entries.show(sums[worst])}."
     )
 
 
-def _refuse_generator(entries: Entries, kernel: Kernel, diagonal: Array, row: int) -> NoReturn:
-    field = entries.field
-    ones, total = field.zeros(kernel.n) + field.one, kernel.rates.exits + diagonal
-    if not field.differ(kernel.rates.transposed_times(ones), -diagonal, entries.rounding).any():
-        remedy = "Every column sums to 0, so transpose the matrix: Q[i, j] is the rate from i to j." + _TRANSPOSE_FILE
-    elif not field.differ(total, ones, entries.rounding).any():
-        remedy = "Every row sums to 1, as in a transition matrix: use MarkovChain."
-    else:
-        remedy = "Leave the whole diagonal empty, or pass normalize=True (--normalize) to have it worked out."
-    raise InvalidChainError(f"Row {quote(entries.states[row])} sums to {entries.show(total[row])}, not 0. {remedy}")
+def _require_replaceable(entries: Entries, sums: Array, diagonal: Array, row: int, normalize: bool) -> None:
+    """Refuse a wrong diagonal, unless `normalize` is asked for and the rates can stay as they are."""
+    outline = _outline(entries, sums, diagonal)
+    remedy = remedies.for_transposed_generator(outline, _stated(entries))
+    _refuse_totals(entries, outline)
+    if remedy or not normalize:
+        raise InvalidChainError(
+            f"Row {quote(entries.states[row])} sums to {entries.show(sums[row])}, not 0. "
+            f"{remedy or remedies.for_generator(outline)}"
+        )

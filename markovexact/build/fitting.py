@@ -1,6 +1,6 @@
 """Estimate a chain from observed sequences, by maximum likelihood."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sized
 from numbers import Integral
 from typing import Any
 
@@ -10,16 +10,13 @@ from markovexact.analysis.state_matrix import StateMatrix, require_square_table
 from markovexact.arithmetic import field_named
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.validation import Entries
-from markovexact.arrays import Indices, objects, offsets
+from markovexact.arrays import offsets
+from markovexact.build.observed import GAP, Observed, read_paths
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
-from markovexact.matrices import is_instance
-from markovexact.simulation.path import Path
 from markovexact.states import ListedStates, States, as_states
 from markovexact.structure import Structure
 from markovexact.text import listing, quote
-
-_GAP = -1
 
 
 class FittedChain(MarkovChain):
@@ -86,14 +83,34 @@ def fit(
 ) -> FittedChain:
     """The chain whose probabilities are the observed frequencies of steps, with `counts` and `standard_errors`.
 
-    `paths` is one sequence of states, a list of such lists or arrays, or a table with a path in each row. A tuple is
-    a label, not a path. None and NaN are gaps, across which no step is counted. States come in the order of `states`,
-    else ascending if they are integers, else as they first appear.
+    Parameters
+    ----------
+    paths : sequence, array or DataFrame
+        One sequence of states, a list of such lists or arrays, or a table with a path in each row. A tuple is a
+        label, not a path. A DataFrame is read by its headings: ids and row numbers are left out, from and to give
+        steps, and with times as its index each column is a path. A missing value, such as None, NaN or a masked
+        cell, is a gap, across which no step is counted.
+    states : iterable, optional
+        The states, in order. By default they ascend if they are integers, and otherwise come as they first appear.
+    never_left : {"absorb", "drop"}, optional
+        What becomes of a state from which no step was seen: it stays put for good, or it goes, with the steps that
+        lead only to it.
+    pseudocount : number
+        Added to every count.
+    arithmetic : {"float", "rational", "symbolic"}
 
-    The data say nothing about a state from which no step was seen, so that is an error, unless `never_left` is
-    "absorb" (it stays put for good) or "drop" (it goes, with the steps that lead only to it), or a `pseudocount` is
-    added to every count.
+    Returns
+    -------
+    FittedChain
 
+    Raises
+    ------
+    InvalidChainError
+        If a state was never left and neither option settles that, or if a table does not hold paths. For one in long
+        form, with an id, a time and a state in each row, the message gives the call that reshapes it.
+
+    Examples
+    --------
     >>> chain = mx.fit(["dry", "dry", "wet", "dry", "dry", "dry"])
     >>> chain.probability("dry", "wet"), chain.standard_errors["dry", "wet"]
     (0.25, 0.216506350946)
@@ -104,8 +121,10 @@ def fit(
     prior = field.array([pseudocount])
     if len(field.negative(prior)):
         raise InvalidChainError(f"pseudocount is {quote(pseudocount)}. Give a number of at least 0.")
-    labels, counts = _count(paths, states)
-    notes = [f"Estimated from {counts.weights.sum():,} observed steps."]
+    given = None if states is None else _listed(states)
+    observed = read_paths(paths, given)
+    labels, counts = _count(observed, given)
+    notes = [f"Estimated from {counts.weights.sum():,} observed steps.", *observed.notes]
     if never_left == "drop":
         labels, counts = _without_dead_ends(labels, counts, notes)
     if prior[0] != field.zero:
@@ -119,18 +138,20 @@ def fit(
     return _fitted((kernel, labels, {}, tuple(notes)), counts)
 
 
-def _count(paths: Any, states: Iterable[Any] | None) -> tuple[States, Sparse]:
-    sequences = _sequences(paths)
-    codes, seen = _encoded(sequences)
-    if states is None:
+def _listed(states: Iterable[Any]) -> States:
+    if isinstance(states, Iterable) and not isinstance(states, States | set | frozenset):
+        states = list(states)
+    return as_states(states, len(states) if isinstance(states, Sized) else 0)
+
+
+def _count(observed: Observed, labels: States | None) -> tuple[States, Sparse]:
+    seen = observed.labels
+    if labels is None:
         are_integers = all(issubclass(kind, Integral) for kind in set(map(type, seen)))
-        labels: States = ListedStates(sorted(seen) if are_integers else seen)
-    else:
-        given = states if isinstance(states, States | set | frozenset) else list(states)
-        labels = as_states(given, len(given))
-    visited = np.append(labels.positions(seen), _GAP).astype(np.int32)[codes]
-    counted = (visited[:-1] != _GAP) & (visited[1:] != _GAP)
-    ends = np.cumsum([len(sequence) for sequence in sequences]) - 1
+        labels = ListedStates(sorted(seen) if are_integers else seen)
+    visited = np.append(labels.positions(seen), GAP).astype(np.int32)[observed.codes]
+    counted = (visited[:-1] != GAP) & (visited[1:] != GAP)
+    ends = np.cumsum(observed.lengths) - 1
     counted[ends[(ends >= 0) & (ends < len(counted))]] = False
     if not counted.any():
         raise InvalidChainError("No step was observed. Give at least one path of two states or more.")
@@ -141,50 +162,6 @@ def _count(paths: Any, states: Iterable[Any] | None) -> tuple[States, Sparse]:
         return labels, Sparse.from_dense(np.bincount(steps, minlength=n * n).reshape(n, n))
     steps, counts = np.unique(steps, return_counts=True)
     return labels, Sparse(offsets(np.bincount(steps // n, minlength=n)), (steps % n).astype(np.int32), counts)
-
-
-def _sequences(paths: Any) -> list[Any]:
-    paths = paths.to_numpy() if is_instance(paths, "pandas", "DataFrame") else paths
-    if not isinstance(paths, Iterable) or isinstance(paths, Mapping | set | frozenset):
-        raise InvalidChainError(f"{quote(paths)} is not a path. Give a list of states, or a list of such lists.")
-    if isinstance(paths, np.ndarray) and paths.ndim > 2:
-        raise InvalidChainError(f"The paths have shape {paths.shape}. Give one path in each row, with hashable states.")
-    paths = paths if isinstance(paths, Path | np.ndarray | list) else list(paths)
-    first = paths[0] if len(paths) else None
-    several = isinstance(first, list | np.ndarray | Path | range) or is_instance(first, "pandas", "Series")
-    sequences = list(paths) if several else [paths]
-    for sequence in sequences:
-        if not hasattr(sequence, "__len__"):
-            raise InvalidChainError(
-                f"{quote(sequence)} is not a path, as the first item is. Give a list for each path."
-            )
-        if isinstance(sequence, Path) and sequence.times is not None:
-            raise InvalidChainError("This path is in continuous time. To fit its jump chain, pass list(path).")
-    return sequences
-
-
-def _encoded(sequences: list[Any]) -> tuple[Indices, list[Any]]:
-    """All the paths end to end, as positions among the labels that occur, or −1 at a gap."""
-    import pandas as pd
-
-    if all(isinstance(path, Path) and path.states is sequences[0].states for path in sequences):
-        codes, seen = pd.factorize(np.concatenate([path.indices for path in sequences]))
-        return codes, sequences[0].states.take(seen)
-    if all(isinstance(path, np.ndarray) and path.ndim == 1 and path.dtype.kind in "iuf" for path in sequences):
-        joined = np.concatenate(sequences)
-        if joined.dtype.kind == "i" and len(joined) and 0 <= joined.min() <= joined.max() < 4 * len(joined):
-            present = np.bincount(joined) > 0
-            return (present.cumsum() - 1)[joined], present.nonzero()[0].tolist()
-    else:
-        joined = np.concatenate([objects(path) for path in sequences])
-    try:
-        codes, seen = pd.factorize(joined)
-    except TypeError as error:
-        raise InvalidChainError(f"A state is not hashable: {error}. Use numbers, text or tuples of those.") from None
-    labels = [label.item() if isinstance(label, np.generic) else label for label in seen.tolist()]
-    if all(isinstance(label, float) and label.is_integer() for label in labels):  # as a column with gaps holds them
-        labels = list(map(int, labels))
-    return codes, labels
 
 
 def _without_dead_ends(labels: States, counts: Sparse, notes: list[str]) -> tuple[States, Sparse]:

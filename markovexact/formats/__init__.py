@@ -10,7 +10,7 @@ import numpy as np
 
 from markovexact.analysis.arguments import require_whole
 from markovexact.arithmetic import field_named
-from markovexact.arithmetic.validation import ROUNDING, Entries
+from markovexact.arithmetic.validation import ROUNDING, Entries, with_headings
 from markovexact.chain import ContinuousChain, MarkovChain
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError, ParameterError, TooLargeError
@@ -122,7 +122,7 @@ def _chain(contents: Contents, normalize: bool) -> Any:
         notes.append("The file's decimals are rounded, so its rows were rescaled to sum to exactly 1.")
     if entries.field.name == "float" and not np.isfinite(entries.matrix.weights.sum()):
         raise InvalidChainError("Its values are too large for floats. Scale them down, or use arithmetic='rational'.")
-    chain = kind(entries, normalize=normalize)
+    chain = kind(with_headings(entries, contents.stated), normalize=normalize)
     return kind.from_kernel(chain.kernel, chain.states, contents.observables, [*notes, *chain.notes])
 
 

@@ -13,7 +13,9 @@ from markovexact.formats import documents, npz, workbook
 from markovexact.formats.delimited import rows_of
 from markovexact.formats.source import Source
 from markovexact.formats.tables.cells import Row, is_number, is_value, not_a_number, read_values, tidy, tidy_rows
-from markovexact.formats.tables.headings import counts_up, without_empty_columns
+from markovexact.formats.tables.layout import without_empty_columns
+from markovexact.headings.axes import counts_up
+from markovexact.headings.totals import is_total
 from markovexact.text import listing, quote
 
 #: The position of the state that a text names, if it names one.
@@ -53,7 +55,7 @@ def _text_rows(text: str) -> list[Row]:
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if all(is_number(line) for _, line in lines[1:]) and any("," not in line for _, line in lines[1:]):
         return tidy_rows((number, [line]) for number, line in lines)
-    return rows_of(text)
+    return rows_of(text).rows
 
 
 def _json_rows(text: str) -> list[Row]:
@@ -98,7 +100,7 @@ def _split(rows: list[Row], n: int, find: Finder) -> tuple[list[Row], list[Row]]
             and find(rows[first - 1].cells[0]) is not None
         ):
             first -= 1  # a state whose value is not a number
-        if len(rows) > first + 1 and rows[-1].cells[0].casefold() == "total" and find(rows[-1].cells[0]) is None:
+        if len(rows) > first + 1 and is_total(rows[-1].cells[0]) and find(rows[-1].cells[0]) is None:
             rows = rows[:-1]
     headed = first > 0 and len(rows[first - 1].cells) == len(rows[first].cells)
     return rows[first - 1 : first] if headed else [], rows[first:]

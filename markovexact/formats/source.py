@@ -13,6 +13,7 @@ from io import BytesIO, IncrementalNewlineDecoder
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from markovexact.arithmetic.remedies import Stated
 from markovexact.arithmetic.validation import Entries
 from markovexact.arrays import Array
 from markovexact.errors import InvalidChainError, TooLargeError
@@ -127,6 +128,7 @@ class Contents(NamedTuple):
     notes: Sequence[str] = ()
     #: Whether the rows carry only a tool's own rounding, which is taken out unasked.
     rounded: bool = False
+    stated: Stated = Stated()
 
 
 def decoded(data: bytes, encoding: str = "utf-8", first: int = 1) -> str:

@@ -22,7 +22,7 @@ _MOST_ROWS, _MOST_CHARACTERS = 2**20, 2**15 - 1  # Excel's limits
 def read(source: Source) -> Contents:
     title, rows = only_sheet(source)
     try:
-        return read_rows(rows, source)
+        return read_rows(rows, source, [title])
     except InvalidChainError as error:
         raise InvalidChainError(f"Sheet {quote(title)}: {error}") from None
 

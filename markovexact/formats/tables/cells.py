@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from markovexact.arithmetic.protocol import Field
-from markovexact.arithmetic.validation import TABLE_ROUNDING
 from markovexact.arrays import Array
 from markovexact.errors import InvalidChainError
 from markovexact.formats.source import Contents, Source
@@ -23,6 +22,8 @@ BLANKS = frozenset(["", "-", "–", "—", "."])
 
 _MISSING = frozenset(["na", "n/a", "nan", "null", "none", "true", "false", "missing"])
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+#: The label 1 is saved as 1.0 from a column with a gap, and with 18 decimals by np.savetxt. But 1.000 may be 1000.
+_WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})\.(00?|0{4,})|-?\d\.\d{9}0{9}e\+0\d")
 _FORMULA = re.compile(r"[-(]\s*[^\W\d]|[\d(][\d./( ]*+[-+*/][\d\W]*+[^\W\d]")  # as 1-p or -mu start
 _THOUSANDS_SPACE = re.compile(r"(?<=\d)[\xa0\u202f](?=\d{3})")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -45,8 +46,8 @@ def tidy(cell: str) -> str:
     cell = cell.strip()
     if cell.startswith("'") and cell[1:].startswith(ACTIVE):
         cell = cell[1:]
-    if cell.endswith(".0") and is_integer(cell[:-2]):  # a column with a gap turns the label 1 into 1.0
-        return cell[:-2]
+    if _WHOLE_FLOAT.fullmatch(cell) and float(cell).is_integer():
+        return str(int(float(cell)))
     if cell.isascii():
         return cell
     return unicodedata.normalize("NFC", _THOUSANDS_SPACE.sub("", cell).replace("\xa0", " "))
@@ -84,18 +85,13 @@ def is_integer(cell: str) -> bool:
     return _INTEGER.fullmatch(cell) is not None
 
 
-def folded(cell: str) -> str:
-    """A heading without its letter case, and with single spaces for whatever parts its words."""
-    return " ".join(re.split(r"[\W_]+", cell.casefold())).strip()
+def size(cell: str) -> float:
+    """Roughly the value of a cell, or 0 if it is not a number."""
+    return roughly(_plain(cell))
 
 
 def total(cells: Iterable[str]) -> float:
-    return sum(roughly(_plain(cell)) for cell in cells)
-
-
-def are_laws(sums: Sequence[float]) -> bool:
-    """Whether all these sums are about 1, or all about 100."""
-    return any(all(abs(x - whole) <= TABLE_ROUNDING * whole for x in sums) for whole in (1, 100))
+    return sum(map(size, cells))
 
 
 def as_labels(texts: Sequence[Any]) -> States:
@@ -134,7 +130,7 @@ def read_values(cells: list[str], source: Source, locate: Locate) -> Values:
     missing = [word for word in words if word.casefold() in _MISSING]
     place = "".join(f"{locate(cells.index(word))}: {quote(word)}" for word in (missing or words)[:1])
     if missing:
-        raise not_a_number(place)
+        raise not_a_number(place, " If there is no such step, write 0.")
     spelled.update((word, word) for word in words)
     try:
         field, numbers = parse_values(list(map(spelled.__getitem__, cells)), source.arithmetic, locate, {})

@@ -1,15 +1,16 @@
 """Tables with a row for each transition: from, to, and a probability or a rate."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from markovexact.arithmetic.protocol import Field
-from markovexact.arithmetic.rates import Sparse
+from markovexact.arithmetic.remedies import Stated
 from markovexact.arithmetic.validation import Entries
 from markovexact.arrays import Array, Indices
 from markovexact.errors import InvalidChainError
@@ -18,75 +19,86 @@ from markovexact.formats.source import Contents, Source
 from markovexact.formats.tables.cells import (
     MOST_TITLE_ROWS,
     Row,
-    are_laws,
     as_labels,
-    folded,
     is_integer,
     is_number,
     is_value,
     read_values,
     total,
 )
+from markovexact.headings import steps
+from markovexact.headings.axes import counts_up, repeats_labels
+from markovexact.headings.columns import MOST_COLUMNS, VALUES, Sample, find_columns
+from markovexact.headings.steps import Ends, Other
+from markovexact.headings.totals import are_laws, is_total
+from markovexact.headings.words import Role, role, says_rates
 from markovexact.matrices import without_diagonal
-from markovexact.states import States
 from markovexact.text import listing, quote
 
-_FROM = re.compile(r"(state ?)?(from|source|src|origin|start|current|previous|row|i)( ?(state|node|id))?|state")
-_TO = re.compile(r"(state ?)?(to|target|dst|dest|destination|end|next|col|column|j)( ?(state|node|id))?")
-_LIKELIHOOD = re.compile(r"(transition ?)?(probability|probabilities|prob|p|pr|chance|percent|percentage)( percent)?")
-_RATE = re.compile(r"(transition ?)?(rates?|intensity)( .*)?|q")
-_AMOUNT = re.compile(r"value|weight|count|n|freq|frequency")
-_SAMPLE = 1000  # rows
+#: The layout is judged by this many rows, in a small file as in one that is read in bulk.
+SAMPLE = 100
 
 
 class Layout(NamedTuple):
-    """The first row of data, the columns of from, to and the value, and whether the header calls that a rate."""
+    """The first row of data, the columns of from, to and the value, and the header with what it says."""
 
     first: int
     columns: tuple[int, int, int]
-    rates: bool = False
+    names: Sequence[str] = ()
+    stated: Stated = Stated()
+
+    @property
+    def width(self) -> int:
+        """How many cells a row may fill."""
+        return max(len(self.names), max(self.columns) + 1)
 
 
-class Ends(NamedTuple):
-    """The states, and the positions at which each transition starts and ends."""
-
-    states: States
-    rows: Indices
-    columns: Indices
-
-
-def find_layout(rows: list[Row], source: Source) -> Layout | None:
+def find_layout(rows: list[Row], source: Source, titles: Sequence[str] = ()) -> Layout | None:
     """The layout, if the table lists transitions."""
-    for k, row in enumerate(rows[:MOST_TITLE_ROWS]):
-        if layout := _by_header(row, k, rows[k + 1 : k + _SAMPLE]):
-            return layout
-    return _by_shape(rows[:_SAMPLE], source)
-
-
-def _by_header(header: Row, k: int, body: list[Row]) -> Layout | None:
-    names = [folded(cell) for cell in header.cells]
-    origins, targets, chances, rates, amounts = (
-        [column for column, name in enumerate(names) if pattern.fullmatch(name)]
-        for pattern in (_FROM, _TO, _LIKELIHOOD, _RATE, _AMOUNT)
-    )
-    origins = [column for column in origins if names[column] != "state"] or origins
-    if len(header.filled) == 2 and len(origins + targets) == 1 and any(len(names[k]) > 1 for k in chances + rates):
-        raise InvalidChainError(f"Line {header.line} names no column {'to' if origins else 'from'}. Add it.")
-    if not origins or not targets or (body and all(row.cells[0] in header.cells[1:] for row in body)):
-        return None  # in the last case, these are the names of a matrix's states
-    others = [column for column, cell in enumerate(header.cells) if cell and column not in (*origins, *targets)]
-    if not others and not any(is_number(cell) and not is_integer(cell) for row in body for cell in row.cells):
-        raise InvalidChainError(
-            f"Line {header.line} names from and to, but no probability. Add that column, "
-            "or estimate a chain from observed steps with mx.fit."
-        )
-    values = chances + rates or amounts or (others if len(others) == 1 else [])
-    if not values:
+    rows = rows[:SAMPLE]
+    worded = [k for k, row in enumerate(rows[:MOST_TITLE_ROWS]) if _may_be_header(row)]
+    if any(_heads_a_matrix(rows[k], rows[k + 1 :]) for k in worded if not any(map(is_value, rows[k].cells))):
         return None
-    if len(origins) + len(targets) + len(values) > 3:
-        shown = ", ".join(quote(header.cells[column]) for column in sorted([*origins, *targets, *values]))
-        raise InvalidChainError(f"The columns {shown} are ambiguous. Keep one each for from, to and the value.")
-    return Layout(k + 1, (origins[0], targets[0], values[0]), bool(rates))
+    headed = (_by_header(rows[k], k, rows[k + 1 :]) for k in worded)
+    layout = next(filter(None, headed), None) or _by_shape(rows, source)
+    if layout is None or layout.stated.kind not in ("unknown", "weight"):
+        return layout
+    for title in filter(says_rates, [*titles, *(" ".join(row.filled) for row in rows[: layout.first])]):
+        return layout._replace(stated=layout.stated._replace(kind="rate", heading=quote(title)))
+    return layout
+
+
+def _may_be_header(row: Row) -> bool:
+    """A header holds no values, but for years beside a known heading and the 0 that pandas calls counts."""
+    values = [cell for cell in row.cells[: MOST_COLUMNS + 1] if is_number(cell)]
+    if not 1 < len(row.filled) <= MOST_COLUMNS or not all(map(is_integer, values)):
+        return False
+    return values in ([], ["0"]) or (role(row.filled[-1]) in VALUES and len(values) == 2)
+
+
+def _by_header(header: Row, k: int, rows: list[Row]) -> Layout | None:
+    body = [row for row in rows if len(row.filled) > 1]
+    if body and body[0].cells != header.cells and len(body[0].filled) > max(len(header.cells), 3) + 1:
+        return None  # a title
+    if _is_data(header, body):
+        return None
+    names = header.cells
+    if len(names) == 2 and body and all(len(row.cells) == 3 for row in body):
+        names = [*names, ""]
+
+    @cache
+    def column(position: int) -> list[str]:
+        return [row.cell(position) for row in body if row.cell(position)] if body else ["0"]
+
+    is_square = len(body) == len(header.filled) and all(is_value(cell) for row in body for cell in row.filled)
+    found = find_columns(Sample(names, column, is_value, is_square))
+    return found and Layout(k + 1, (found.origin, found.target, found.value), names, found.stated)
+
+
+def _is_data(row: Row, body: list[Row]) -> bool:
+    """Whether the first words of a row come again below it, as states do and headings do not."""
+    below = {cell for other in body if other.cells != row.cells for cell in other.cells}
+    return sum(cell in below for cell in row.filled if not is_number(cell)) >= min(2, len(row.filled) - 1)
 
 
 def _by_shape(rows: list[Row], source: Source) -> Layout | None:
@@ -94,6 +106,11 @@ def _by_shape(rows: list[Row], source: Source) -> Layout | None:
     first = next((k for k, row in enumerate(rows) if len(row.filled) > 1 and is_value(row.filled[-1])), None)
     if first is None or any(_heads_a_matrix(rows[k], rows[k + 1 :]) for k in {max(first - 1, 0), first}):
         return None
+    if rows[first].filled == ["0", "1", "2"] and rows[first + 1 :] and not is_value(rows[first + 1].filled[-2:][0]):
+        first += 1  # the header that pandas gives to columns without names
+    names = rows[first - 1].cells if first and len(rows[first - 1].filled) > 2 else []
+    if names[:1] == [""] and len(names) == 4 and counts_up([row.cells[0] for row in rows[first:]]):
+        rows = [Row(line, ["", *cells[1:]]) for line, cells in rows]
     body = [row.filled for row in rows[first:] if len(row.filled) > 1]
     columns = tuple(column for column, cell in enumerate(rows[first].cells) if cell)
     if len(columns) != 3 or 2 * sum(len(cells) == 3 for cells in body) <= len(body):
@@ -103,14 +120,22 @@ def _by_shape(rows: list[Row], source: Source) -> Layout | None:
         return None
     if any(is_number(label) and not label.lstrip("-").isdecimal() for label in targets):
         return None
-    if len(body) <= 4 and any(map(is_number, targets)) and not _small_list(body, first > 0, source):
+    if len(body) <= 4 and any(map(is_number, targets)) and not _small_list(body, bool(names), source):
         return None
-    return Layout(first, columns)
+    heading = names[columns[2]] if len(names) > columns[2] and not is_number(names[columns[2]]) else ""
+    if role(heading) is Role.MEASURE:
+        raise InvalidChainError(f"The column {quote(heading)} holds no probability, rate or count. Add one that does.")
+    return Layout(first, columns, stated=Stated(heading=quote(heading) if heading else ""))
 
 
 def _heads_a_matrix(header: Row, body: list[Row]) -> bool:
-    names = sorted(filter(None, header.cells[1:]))
-    return len(names) > 1 and not is_number(header.cells[0]) and names == sorted(row.cells[0] for row in body)
+    """Whether a row repeats the labels that start the rows below it, each of which comes once."""
+    names, labels = list(filter(None, header.cells[1:])), [row.cells[0] for row in body if len(row.filled) > 1]
+    if len(names) < 2 or len(labels) < 2 or is_number(header.cells[0]) or len(set(labels)) < len(labels):
+        return False
+    if any(map(is_number, names)):
+        return sorted(names) == sorted(labels)
+    return repeats_labels(names, labels)
 
 
 def _small_list(body: list[list[str]], headed: bool, source: Source) -> bool:
@@ -142,68 +167,82 @@ def read(rows: list[Row], layout: Layout, source: Source) -> Contents:
     if not body:
         raise InvalidChainError("It has a header, but no transitions. Add a row for each.")
     origins, targets, cells = ([row.cell(column) for row in body] for column in layout.columns)
-    width = width_of(rows, layout)
     for row, origin, target in zip(body, origins, targets, strict=True):
-        if not origin or not target or len(row.cells) <= layout.columns[2] or any(row.cells[width:]):
+        if not origin or not target or len(row.cells) <= layout.columns[2] or any(row.cells[layout.width :]):
             raise InvalidChainError(
                 f"Line {row.line:,} is {quote(row.cells)}, which does not fit the columns from, to and a value. "
-                "Fill each in, and put quotes around any that holds the separator."
+                "Fill each in, and put quotes around any that holds the separator. Remove a row whose state is missing."
             )
-    if "" in cells and (layout.rates or source.continuous or source.normalize):  # no sum would show the loss
+    if "" in cells and (
+        layout.stated.kind == "rate" or source.continuous or source.normalize
+    ):  # no sum would show the loss
         raise InvalidChainError(f"Line {body[cells.index('')].line:,} has no value. Give one, even if it is 0.")
     values = read_values(cells, source, lambda k: f"Line {body[k].line:,}")
-    return values.confirm(assemble(numbered(origins, targets), values.field, values.numbers, layout, source))
+    others = other_columns(layout, lambda column: [row.cell(column) for row in body])
+    return values.confirm(assemble(numbered(origins, targets), values.field, values.numbers, layout, others, source))
 
 
-def width_of(rows: list[Row], layout: Layout) -> int:
-    """How many cells a row may fill: as many as the header has."""
-    return max(len(rows[max(layout.first - 1, 0)].cells), max(layout.columns) + 1)
+def other_columns(layout: Layout, cells: Callable[[int], Sequence[str] | Array]) -> list[Other]:
+    def codes(column: int) -> Indices:
+        return np.unique(cells(column), return_inverse=True)[1]
+
+    return [Other(name, partial(codes, k)) for k, name in enumerate(layout.names) if k not in layout.columns]
 
 
 def _is_footer(row: Row, layout: Layout) -> bool:
     origin, target, value = map(row.cell, layout.columns)
-    is_total = not (origin and target) and folded(row.filled[0]) in ("total", "sum")
-    return is_total or (len(row.filled) == 1 and not is_number(row.filled[0]) and not (target or value))
+    is_sum = not (origin and target) and any(map(is_total, row.filled[:2]))
+    return is_sum or (len(row.filled) == 1 and not is_number(row.filled[0]) and not (target or value))
 
 
 def numbered(origins: Sequence[str], targets: Sequence[str]) -> Ends:
     """States come in the order of their rows or, if they are integers, ascending."""
     texts = list(dict.fromkeys([*origins, *targets]))
-    if all(map(is_integer, texts)):
-        texts.sort(key=int)
+    if all(is_integer(text) or is_total(text) for text in texts):
+        texts.sort(key=lambda text: (is_total(text), 0 if is_total(text) else int(text)))
     position = {text: k for k, text in enumerate(texts)}
     rows, columns = (np.fromiter(map(position.__getitem__, end), np.int32, len(end)) for end in (origins, targets))
     return Ends(as_labels(texts), rows, columns)
 
 
-def assemble(ends: Ends, field: Field, numbers: Array, layout: Layout, source: Source) -> Contents:
+def assemble(
+    ends: Ends, field: Field, numbers: Array, layout: Layout, others: Sequence[Other], source: Source
+) -> Contents:
     """The chain with these transitions."""
-    states, rows, columns = ends
-    entries = Entries(field, Sparse.from_triples(len(states), rows, columns, numbers), states)
-    contents = _as_rates(entries, source) if layout.rates and source.continuous is None else interpret(entries, source)
+    table = steps.assemble(ends, field, numbers, layout.stated, others)
+    entries = Entries(*table)
+    if len(table.states) < len(ends.states):  # without the totals, the labels may all be integers
+        entries = entries._replace(states=as_labels(table.states))
+    if table.stated.kind == "rate" and source.continuous is None:
+        _refuse_probabilities(entries, table.stated)
+        _refuse_misspelling(entries)
+        source = replace(source, continuous=True)
+    contents = interpret(entries, source, table.stated)
     matrix = contents.entries.matrix
     if contents.continuous and field.name != "symbolic" and not len(field.negative(matrix.weights)):
-        contents = contents._replace(entries=without_diagonal(contents.entries))
-    if not contents.continuous and len(absent := np.flatnonzero(np.diff(matrix.indptr) == 0)):
-        raise InvalidChainError(
-            f"A row is missing: no transition starts from {listing(states.take(absent[:6]), len(absent))}. "
-            "Check the spelling. For an absorbing state, add a step to itself with probability 1."
-        )
-    if repeats := len(numbers) - matrix.nnz:
-        note = f"{repeats:,} of the file's rows repeat an earlier pair of states. Their values were added up."
-        return contents._replace(notes=[*contents.notes, note])
+        return contents._replace(entries=without_diagonal(contents.entries))
+    if not contents.continuous and not table.stated.doubt:
+        _require_rows(contents.entries)
     return contents
 
 
-def _as_rates(entries: Entries, source: Source) -> Contents:
+def _require_rows(entries: Entries) -> None:
+    absent = np.flatnonzero(np.diff(entries.matrix.indptr) == 0)
+    if len(absent) and not sums_to(entries._replace(matrix=entries.matrix.transposed), 1):
+        raise InvalidChainError(
+            f"A row is missing: no transition starts from {listing(entries.states.take(absent[:6]), len(absent))}. "
+            "Check the spelling. For an absorbing state, add a step to itself with probability 1. "
+            "If the values are rates, pass continuous=True (--continuous)."
+        )
+
+
+def _refuse_probabilities(entries: Entries, stated: Stated) -> None:
     matrix = entries.matrix
     if (sums_to(entries, 1) or sums_to(entries, 100)) and matrix.weights[matrix.indices == matrix.sources].any():
         raise InvalidChainError(
-            "It is ambiguous: the header says rate, but the values include self-loops and sum as probabilities do. "
-            "Pass continuous=False (--discrete) or continuous=True (--continuous)."
+            f"It is ambiguous: {stated.heading} says rate, but the values include self-loops and sum as probabilities "
+            "do. Pass continuous=False (--discrete) or continuous=True (--continuous)."
         )
-    _refuse_misspelling(entries)
-    return Contents(entries._replace(matrix=matrix.transposed) if source.transpose else entries, True)
 
 
 def _refuse_misspelling(entries: Entries) -> None:
@@ -212,7 +251,7 @@ def _refuse_misspelling(entries: Entries) -> None:
     once = np.flatnonzero(np.diff(matrix.indptr) + np.bincount(matrix.indices, minlength=matrix.n) == 1)
     if not len(once) or not isinstance(states[0], str):
         return
-    keys = [unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in states]
+    keys = [unicodedata.normalize("NFKC", label).casefold().rstrip(".").lstrip("# ") for label in states]
     spellings = Counter(keys)
     for k in (k for k in once if spellings[keys[k]] > 1):
         alike = [label for label, key in zip(states, keys, strict=True) if key == keys[k]]

@@ -1,21 +1,27 @@
 """Find the numbers of a matrix among a table's titles, headings and notes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from markovexact.arithmetic.remedies import AS_OBSERVATIONS
 from markovexact.errors import InvalidChainError
 from markovexact.formats.tables.cells import (
     BLANKS,
     MOST_TITLE_ROWS,
     Row,
-    are_laws,
     is_formula,
     is_integer,
     is_number,
     is_value,
     total,
 )
+from markovexact.headings.axes import counts_up, not_understood, repeats_labels
+from markovexact.headings.direction import moment, only_moments
+from markovexact.headings.totals import are_laws
+from markovexact.headings.words import Role, place_in_series, role, words
 
 _SAMPLE = 20  # rows
+_MOST_NAME_WORDS = 4  # more are a title, and not the name of the columns
 
 
 class Headed(NamedTuple):
@@ -24,6 +30,10 @@ class Headed(NamedTuple):
     names: list[str] | None
     labels: list[str] | None
     body: list[Row]
+    #: What the labels and the names stand for, such as from and to.
+    name_of_rows: str | None = None
+    name_of_columns: str | None = None
+    titles: Sequence[str] = ()
 
 
 def find_matrix(rows: list[Row]) -> Headed:
@@ -54,18 +64,80 @@ def _is_square(body: list[Row]) -> bool:
 
 
 def _find(rows: list[Row]) -> Headed:
+    if table := _labelled_in_second_column(rows) or _labelled(rows):
+        return table
+    first = next((k for k, row in enumerate(rows) if any(map(is_value, row.cells))), None)
+    if first is None:
+        raise InvalidChainError(
+            f"It holds no numbers. Give a square matrix, or rows of from, to and probability. {AS_OBSERVATIONS}"
+        )
+    body = _without_footer(rows[first:], set())
+    if first and _is_header(rows[first - 1], body):
+        return _under(rows[: first - 1], _with_labels(rows[first - 1].cells, body))
+    table = _with_labels(body[0].cells, body[1:]) if _is_numeric_header(body) else _with_labels(None, body)
+    return _under(rows[:first], table)
+
+
+def _labelled(rows: list[Row]) -> Headed | None:
+    """The matrix, if a header repeats the labels that start the rows below it."""
     for k, header in enumerate(rows[:MOST_TITLE_ROWS]):
         if names := _names_of_rows(header, rows[k + 1 : k + _SAMPLE]):
             body = _without_footer(rows[k + 1 :], set(names))
+            beside, above = header.cells[0] if names == header.cells[1:] else "", ""
+            if len(body) > 1 and body[0].filled == body[0].cells[:1] and not repeats_labels(names, body[0].filled):
+                beside, above, body = body[0].cells[0], beside, body[1:]  # pandas gives the rows' name a line
             if len(body) > 1 or k == 0:  # two rows of a larger table can pass for a labelled 1×1
-                return Headed(names, [row.cells[0] for row in body], _without_column(body, 0))
-    first = next((k for k, row in enumerate(rows) if any(map(is_value, row.cells))), None)
-    if first is None:
-        raise InvalidChainError("It holds no numbers. Give a square matrix, or rows of from, to and probability.")
-    body = _without_footer(rows[first:], set())
-    if first and _is_header(rows[first - 1], body):
-        return _with_labels(rows[first - 1].cells, body)
-    return _with_labels(body[0].cells, body[1:]) if _is_numeric_header(body) else _with_labels(None, body)
+                labels = [row.cells[0] for row in body]
+                return _under(rows[:k], Headed(names, labels, _without_column(body, 0), beside or None, above or None))
+    return None
+
+
+def _labelled_in_second_column(rows: list[Row]) -> Headed | None:
+    """The same, where row numbers, or a word such as From, stand before the labels."""
+    first = {row.line: row.cells[0] for row in rows}
+    sample = _labelled(_after_first_column(rows[: MOST_TITLE_ROWS + _SAMPLE]))
+    if sample is None or sample.labels is None or len(sample.body) < 2:
+        return None
+    before = [first[row.line] for row in sample.body if first[row.line]]
+    if not before or not (counts_up(before) or not any(map(is_value, before))):
+        return None
+    table = _labelled(_after_first_column(rows)) or sample
+    above = [row for row in rows if row.line < table.body[0].line]
+    if len(set(before)) > 1 and len(set(sample.labels)) < len(sample.labels):
+        raise InvalidChainError(not_understood(above[-1].cells[0] or before[0]))
+    if len(set(before)) == 1:
+        table = table._replace(name_of_rows=before[0] if _is_name(before[0]) else table.name_of_rows)
+    return _under(_after_first_column(above[:-1]), table)._replace(titles=[" ".join(row.filled) for row in above[:-1]])
+
+
+def _after_first_column(rows: list[Row]) -> list[Row]:
+    return [row for row in _without_column(rows, 0) if any(row.cells)]
+
+
+def _under(rows: list[Row], table: Headed) -> Headed:
+    """The table with the titles above it. The last of them may be a name that spans the columns."""
+    table = table._replace(titles=[" ".join(row.filled) for row in rows])
+    if not rows or table.names is None or table.name_of_columns:
+        return table
+    spanning = set(filter(None, rows[-1].cells[1:])) or {rows[-1].cells[0]}
+    name, is_indented = spanning.pop(), not rows[-1].cells[0]
+    if spanning or not (_is_pair(table.name_of_rows, name) or (is_indented and _is_name(name))):
+        return table
+    return table._replace(name_of_columns=name)
+
+
+def _is_pair(beside: str | None, above: str) -> bool:
+    """Whether both say when a state was held, as 'previous' and 'current' or two years do."""
+    one, other = place_in_series(beside), place_in_series(above)
+    if one and other:
+        return one[0] == other[0]
+    return len(words(above)) <= _MOST_NAME_WORDS and None not in (moment(words(beside)), moment(words(above)))
+
+
+def _is_name(text: str) -> bool:
+    found = words(text)
+    is_telling = only_moments(found) or role(text) is Role.STATE or found[0] in ("from", "to")
+    return is_telling and len(found) <= _MOST_NAME_WORDS and not any(map(str.isdecimal, found[1:2]))
 
 
 def _is_header(row: Row, body: list[Row]) -> bool:
@@ -108,7 +180,10 @@ def _names_of_rows(header: Row, body: list[Row]) -> list[str] | None:
     elif is_value(corner) or (corner and any(map(is_formula, names)) and any(corner in row.cells[1:] for row in body)):
         return None
     known = {name.casefold() for name in names if name}
-    if 2 * sum(lead in known for lead in leads) <= len(leads):
+    repeats = 2 * sum(lead in known for lead in leads) > len(leads)
+    if not repeats and not any(map(is_value, known)):  # in another spelling
+        repeats = repeats_labels([name for name in names if name], [row.cells[0] for row in body if row.filled[1:]])
+    if not repeats:
         return None
     if not all(map(is_number, known)):
         return names
@@ -131,11 +206,6 @@ def _may_be_unlabelled(names: list[str], body: list[Row]) -> bool:
     return names[: len(body)] == [row.cells[0] for row in body]
 
 
-def counts_up(cells: list[str]) -> bool:
-    """Whether the cells are 0, 1, 2, … or 1, 2, 3, …"""
-    return cells[:1] in (["0"], ["1"]) and cells == [str(k + int(cells[0])) for k in range(len(cells))]
-
-
 def _is_numeric_header(body: list[Row]) -> bool:
     cells, rest = body[0].cells, body[1:]
     if not rest or len(cells) < 2 or len(set(cells)) < len(cells) or "" in cells:
@@ -155,9 +225,10 @@ def _with_labels(names: list[str] | None, body: list[Row]) -> Headed:
     column = _label_column(names, body)
     if column is None:
         return Headed(names, None, body)
+    corner = None
     if names is not None and len(names) == len(body[0].cells):
-        names = names[:column] + names[column + 1 :]
-    return Headed(names, [row.cell(column) for row in body], _without_column(body, column))
+        corner, names = names[column] or None, names[:column] + names[column + 1 :]
+    return Headed(names, [row.cell(column) for row in body], _without_column(body, column), corner)
 
 
 def _label_column(names: list[str] | None, body: list[Row]) -> int | None:
@@ -165,6 +236,8 @@ def _label_column(names: list[str] | None, body: list[Row]) -> int | None:
     if all(lead not in BLANKS or lead == "-" for lead in leads) and not any(map(is_number, leads)):
         has_formulas = any(is_formula(cell) for row in body for cell in row.cells[1:])
         return 0 if width > len(body) or not (has_formulas or "-" in leads) else None
+    if names and len(names) == width != len(body) and (not names[0] or role(names[0]) is Role.SUBJECT):
+        return 0
     if width != len(body) + 1:
         return None
     if names is not None and {row.cells[-1] for row in body} == set(names[:-1]):

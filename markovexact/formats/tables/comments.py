@@ -1,0 +1,54 @@
+"""The comments at the top of a text. np.savetxt writes its header as the last of them."""
+
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+
+from markovexact.formats.tables.cells import Row, is_integer, is_number, is_value, tidy
+from markovexact.headings.columns import VALUES
+from markovexact.headings.words import role, vocabulary, words
+
+_MARK = re.compile(r"\s*(#+|%+|//)\s*")
+_PROSE = vocabulary(
+    "matrix table data chain markov model transition transitions probabilities generator rates counts example "
+    "created exported generated saved version the of for and by with per"
+)
+
+
+def leading_comments(lines: Iterable[str]) -> list[str]:
+    """The lines up to the first that is neither empty nor a comment, without their marks."""
+    return [_MARK.sub("", line, count=1).strip() for line in takewhile(_is_comment, lines)]
+
+
+def _is_comment(line: str) -> bool:
+    """A label may start with # too, but then a value ends the line."""
+    if not _MARK.match(line):
+        return not line.strip()
+    cells = [tidy(cell) for cell in re.split(r"[,;|\s]+", _MARK.sub("", line, count=1).strip())]
+    return not is_value(cells[-1]) or all(map(is_integer, cells)) or not re.search(r"[,;|\t]", line)
+
+
+def header_in(comment: str, body: list[Row], separator: str) -> list[str] | None:
+    """The headings in a comment, if it has one for each column of a table that has no other header."""
+    if not body or not any(map(is_value, body[0].cells)):
+        return None
+    width = len(body[0].cells)
+    for mark in dict.fromkeys([separator, *"\t;,| "]):
+        cells = [tidy(cell).strip('"') for cell in comment.split(None if mark == " " else mark)]
+        if (
+            len(cells) == width > 1
+            and len(set(cells)) == width
+            and _are_headings(cells, body, mark == " " != separator)
+        ):
+            return cells
+    return None
+
+
+def _are_headings(cells: list[str], body: list[Row], is_sentence: bool) -> bool:
+    if any(map(is_number, cells)):
+        return all(is_integer(cell) for cell in cells if is_number(cell)) and len(body) >= len(cells) - 1
+    if len(cells) > 2 and role(cells[-1]) in VALUES and _PROSE.isdisjoint(words(" ".join(cells[:-1]))):
+        return True
+    if any(":" in cell or "=" in cell or not _PROSE.isdisjoint(words(cell)) for cell in cells):
+        return False
+    return not (is_sentence and cells[0].istitle() and cells[-1].islower())

@@ -1,0 +1,203 @@
+"""The header of a list of transitions: which columns hold from, to and the value."""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from markovexact.arithmetic.remedies import Stated
+from markovexact.errors import InvalidChainError
+from markovexact.headings.direction import Direction, between, contrast, moment, only_moments
+from markovexact.headings.observations import find_panel, long_form
+from markovexact.headings.words import Role, place_in_series, role, words
+from markovexact.text import listing, quote
+
+#: A wider table is not searched for a pair of columns.
+MOST_COLUMNS = 60
+VALUES = Role.PROBABILITY, Role.RATE, Role.COUNT, Role.WEIGHT
+_KINDS: dict[Role, Any] = {
+    Role.PROBABILITY: "probability",
+    Role.RATE: "rate",
+    Role.COUNT: "count",
+    Role.WEIGHT: "weight",
+}
+_POSITIONS = [["i"], ["j"]], [["row"], ["col"]], [["row"], ["column"]]
+#: How surely two headings name the ends of a step.
+_NO_PAIR, _NUMBERED, _LIKELY, _ALIKE, _LITERAL = range(5)
+
+
+class Sample(NamedTuple):
+    """The headings of a table, and a look at its first rows."""
+
+    names: Sequence[Any]
+    #: Gives the first cells of a column that are not empty.
+    column: Callable[[int], Sequence[Any]]
+    is_number: Callable[[Any], bool]
+    #: Whether the cells are a square of numbers, so that the headings may be the names of states.
+    may_be_matrix: bool = False
+
+    def is_numeric(self, column: int) -> bool:
+        return all(map(self.is_number, self.column(column)))
+
+
+class Pair(NamedTuple):
+    """The columns of the state that is left and of the state that is entered."""
+
+    origin: int
+    target: int
+    certainty: int
+    stated: Stated
+
+
+class Columns(NamedTuple):
+    origin: int
+    target: int
+    value: int
+    stated: Stated = Stated()
+
+
+def find_columns(sample: Sample) -> Columns | None:
+    """The columns of a list of transitions, if the headings describe one. Observations are refused."""
+    names = sample.names
+    if len(names) > MOST_COLUMNS:
+        return None
+    pair = find_pair(names)
+    if pair is None or (pair.certainty < _LITERAL and is_spell(names, pair)):
+        refuse_panel(sample)
+        pair = _pair_beside_value(sample)
+    if pair is None:
+        return None
+    others = [k for k in range(len(names)) if k not in pair[:2] and len(sample.column(k))]
+    value = _named_value(names, others)
+    if value is None:
+        if (sample.may_be_matrix and pair.certainty < _LITERAL) or not _holds_labels(sample, pair):
+            return None
+        value = _unnamed_value(sample, pair, others)
+    kind, heading = _KINDS.get(role(names[value]), "unknown"), quote(names[value]) if words(names[value]) else ""
+    return Columns(pair.origin, pair.target, value, pair.stated._replace(kind=kind, heading=heading))
+
+
+def refuse_panel(sample: Sample) -> None:
+    panel = find_panel(sample.names, sample.may_be_matrix)
+    if panel is not None:
+        raise InvalidChainError(long_form(sample.names, panel, sample.column))
+
+
+def find_pair(names: Sequence[Any]) -> Pair | None:
+    """The two columns that most surely hold the ends of a step."""
+    filled = [k for k, name in enumerate(names) if words(name)]
+    scores = {(a, b): _certainty(names[a], names[b]) for a, b in combinations(filled, 2)}
+    best = max(scores.values(), default=_NO_PAIR)
+    pairs = [pair for pair, score in scores.items() if score == best]
+    if best == _NO_PAIR or (len(pairs) > 1 and not any(role(name) in VALUES for name in names)):
+        return None
+    if len(pairs) > 1:
+        return None if best == _NUMBERED else _refuse_columns(names, [k for pair in pairs for k in pair])
+    return _directed(names, *pairs[0], best)
+
+
+def _certainty(first: Any, second: Any) -> int:
+    ones, others = contrast(first, second)
+    moments, roles = (moment(ones), moment(others)), {role(first), role(second)}
+    if "time" in words(first) or "date" in words(first):
+        roles.add(Role.MEASURE)  # start_date and end_date bound a spell, and time1 and time2 are waves
+    one, other = place_in_series(first), place_in_series(second)
+    if one and other and one[0] == other[0] and one[1] != other[1]:
+        return _NUMBERED if roles.isdisjoint(VALUES) else _NO_PAIR
+    if sorted([ones, others], reverse=ones not in (["i"], ["j"])) in _POSITIONS or [ones, others] in _POSITIONS:
+        return _NUMBERED
+    if "t" in words(first) and sorted([ones, others]) == [[], ["1"]]:
+        return _ALIKE
+    if moments[0] == moments[1] or Role.MEASURE in roles:
+        return _NO_PAIR
+    if None not in moments and {"from", "to"} <= {*ones, *others}:
+        return _LITERAL if only_moments(ones + others) or roles.isdisjoint(VALUES) else _NO_PAIR
+    if only_moments(ones + others):
+        return _ALIKE
+    plain = first if moments[0] is None else second
+    if roles.isdisjoint(VALUES) and (None not in moments or role(plain) is Role.STATE):
+        return _LIKELY
+    return _NO_PAIR
+
+
+def _directed(names: Sequence[Any], first: int, second: int, certainty: int) -> Pair:
+    clue = f"the headings {quote(names[first])} and {quote(names[second])}"
+    direction = between(names[first], names[second])
+    if direction is Direction.PERHAPS_BACKWARD:
+        doubt = f"It is ambiguous which way the steps go between {clue}. Call them 'from' and 'to'."
+        return Pair(first, second, certainty, Stated(doubt_of_direction=doubt))
+    if direction is Direction.BACKWARD or contrast(names[second], names[first]) in map(tuple, _POSITIONS):
+        first, second = second, first
+    return Pair(first, second, certainty, Stated(direction="" if direction is Direction.UNSAID else clue))
+
+
+def is_spell(names: Sequence[Any], pair: Pair) -> bool:
+    """Whether start and end are the times between which a subject was in the state of another column."""
+    roles = [role(name) for k, name in enumerate(names) if k not in pair[:2]]
+    return Role.STATE in roles and role(names[pair.origin]) is not Role.STATE and set(roles).isdisjoint(VALUES)
+
+
+def _pair_beside_value(sample: Sample) -> Pair | None:
+    """Two columns with other headings, if they share labels and the third is headed as the value."""
+    names = sample.names
+    values = [k for k, name in enumerate(names) if role(name) in VALUES]
+    ends = [k for k, name in enumerate(names) if k not in values and words(name) and (k or not _numbers_rows(sample))]
+    if len(values) != 1 or sample.may_be_matrix or not sample.is_numeric(values[0]):
+        return None
+    if len(ends) == 1 and len(words(names[values[0]])[0]) > 1 and words(names[ends[0]]) in (["from"], ["to"]):
+        raise InvalidChainError(
+            f"The header names no column {'to' if 'from' in words(names[ends[0]]) else 'from'}. Add it."
+        )
+    if len(ends) != 2 or set(sample.column(ends[0])).isdisjoint(sample.column(ends[1])):
+        return None
+    pair = _directed(names, ends[0], ends[1], _NUMBERED)
+    return pair if _holds_labels(sample, pair) else None
+
+
+def _numbers_rows(sample: Sample) -> bool:
+    return role(sample.names[0]) is Role.ROW_NUMBER and len(sample.names) > 3
+
+
+def _holds_labels(sample: Sample, pair: Pair) -> bool:
+    """Decimals in both columns are states only if they recur as states do."""
+    origins, targets = (set(sample.column(k)) for k in pair[:2])
+    decimals = [
+        x for x in origins | targets if sample.is_number(x) and not str(x).removesuffix(".0").lstrip("-").isdecimal()
+    ]
+    return not decimals or 2 * len(origins & targets) > len(targets)
+
+
+def _named_value(names: Sequence[Any], others: Sequence[int]) -> int | None:
+    """The column of probabilities or rates or, failing those, of counts or weights."""
+    for wanted in VALUES[:2], VALUES[2:]:
+        found = [k for k in others if role(names[k]) in wanted]
+        if len(found) > 1:
+            _refuse_columns(names, found)
+        if found:
+            return found[0]
+    return None
+
+
+def _unnamed_value(sample: Sample, pair: Pair, others: Sequence[int]) -> int:
+    """The one column that can hold the values, although its heading does not say so."""
+    names = sample.names
+    roles = {k: role(names[k]) for k in others}
+    found = [k for k in others if roles[k] is Role.UNKNOWN or (roles[k] is Role.ROW_NUMBER and k > min(pair[:2]))]
+    if len(found) > 1:
+        found = [k for k in found if sample.is_numeric(k)]
+    if not found or Role.SUBJECT in roles.values():
+        extra = [names[k] for k in others if roles[k] in (Role.MEASURE, Role.TIME)]
+        ends = [names[pair.origin], names[pair.target]]
+        raise InvalidChainError(
+            f"The header names from and to, but no probability, rate or count"
+            f"{f' ({listing(extra, len(extra))} is none of those)' if extra else ''}. Add that column. "
+            "If each row is an observed step, put the table in a pandas DataFrame called table, and estimate a chain "
+            f"with mx.fit(table[{ends!r}])."
+        )
+    return found[0] if len(found) == 1 else _refuse_columns(names, found)
+
+
+def _refuse_columns(names: Sequence[Any], columns: Sequence[int]) -> Any:
+    shown = [names[k] for k in sorted(set(columns))]
+    raise InvalidChainError(
+        f"The columns {listing(shown, len(shown))} are ambiguous. Keep one each for from, to and the value."
+    )

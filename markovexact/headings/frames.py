@@ -1,0 +1,220 @@
+"""A pandas DataFrame or Series that should hold a chain, as a matrix or as a list of transitions."""
+
+from functools import cache, partial
+from numbers import Integral, Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from markovexact.arithmetic.remedies import AS_OBSERVATIONS, Stated
+from markovexact.arrays import Array, Floats, Indices
+from markovexact.errors import InvalidChainError
+from markovexact.headings.axes import Axis, Grid, arrange, counts_up, repeats_labels
+from markovexact.headings.columns import MOST_COLUMNS, Columns, Sample, find_columns
+from markovexact.headings.direction import moment
+from markovexact.headings.missing import refuse_missing
+from markovexact.headings.steps import Ends, Other
+from markovexact.headings.words import Role, role, words
+from markovexact.states import ListedStates, RangeStates, States
+from markovexact.text import quote
+
+_SAMPLE = 1000  # rows
+
+
+class Matrix(NamedTuple):
+    """Values, whose rows are the states that are left."""
+
+    values: Array
+    states: States
+    stated: Stated
+
+
+class Steps(NamedTuple):
+    """The rows of a list of transitions."""
+
+    ends: Ends
+    values: Array
+    stated: Stated
+    others: list[Other]
+
+
+def read_frame(frame: Any) -> Matrix | Steps:
+    """What a DataFrame holds. A Series is a list of transitions, with from and to in its index."""
+    if frame.ndim == 1:
+        if frame.index.nlevels == 1:
+            raise InvalidChainError(f"A Series is not a matrix. {AS_OBSERVATIONS}")
+        frame = frame.to_frame("value" if frame.name is None else frame.name)
+    if is_default(frame.index) and is_default(frame.columns) and frame.shape[0] == frame.shape[1]:
+        return Matrix(frame.to_numpy(), RangeStates(range(len(frame))), Stated())
+    if frame.empty:
+        raise InvalidChainError(f"The table is empty: its shape is {frame.shape}. A chain needs at least one state.")
+    frame, titles = _without_outer_levels(without_spacers(frame))
+    frame = _with_labels_as_index(frame)
+    if frame.shape[1] <= MOST_COLUMNS and not is_labelled_matrix(frame):
+        flat = flattened(frame)
+        if columns := find_columns(sample_of(flat, may_be_matrix=flat is frame and _is_square(frame))):
+            return _steps(flat, columns)
+    return _matrix(_with_text_as_index(frame), titles)
+
+
+def is_default(index: Any) -> bool:
+    """Whether pandas made this index, for a table that has none."""
+    return type(index).__name__ == "RangeIndex" and (index.start, index.step, index.name) == (0, 1, None)
+
+
+def is_labelled_matrix(frame: Any) -> bool:
+    return not is_default(frame.index) and repeats_labels(frame.columns.tolist(), frame.index[:_SAMPLE].tolist())
+
+
+def flattened(frame: Any) -> Any:
+    """The table with its index among its columns, if the index has names or several levels."""
+    if frame.columns.nlevels > 1 or (frame.index.nlevels == 1 and frame.index.name is None):
+        return frame
+    return frame.set_axis(frame.columns.astype(object), axis=1).reset_index(allow_duplicates=True)
+
+
+def sample_of(frame: Any, may_be_matrix: bool = False) -> Sample:
+    @cache
+    def column(k: int) -> list[Any]:
+        cells = frame.iloc[:_SAMPLE, k]
+        return cells.tolist() if cells.notna().any() else []
+
+    return Sample(frame.columns.tolist(), column, _is_number, may_be_matrix)
+
+
+def as_integers(labels: list[Any]) -> list[Any]:
+    """Integers for whole floats, if all the floats are whole. A column with a gap holds 1 as 1.0."""
+    floats = [label for label in labels if isinstance(label, float)]
+    if floats and all(map(float.is_integer, floats)):
+        return [int(label) if isinstance(label, float) else label for label in labels]
+    return labels
+
+
+def _is_number(cell: Any) -> bool:
+    """Whether a cell may be a probability. Text is if it starts as a number does, and so is any formula."""
+    if isinstance(cell, str):
+        return cell.lstrip("+-. ")[:1].isdecimal()
+    return isinstance(cell, Number) or hasattr(cell, "free_symbols")
+
+
+def _is_square(frame: Any) -> bool:
+    return frame.shape[0] == frame.shape[1] and not _texts(frame)
+
+
+def _texts(frame: Any) -> dict[int, set[Any]]:
+    """The different cells of each column that holds something, but no number."""
+    columns = (k for k, dtype in enumerate(frame.dtypes) if dtype.kind not in "biufc")
+    cells = {k: frame.iloc[:, k].dropna().tolist() for k in columns}
+    return {k: set(map(str, found)) for k, found in cells.items() if found and not any(map(_is_number, found))}
+
+
+def without_spacers(frame: Any) -> Any:
+    """The table without the empty rows and columns that pandas reads from a spreadsheet's gaps."""
+    unnamed = [k for k, name in enumerate(frame.columns) if isinstance(name, str) and name.startswith("Unnamed: ")]
+    if spacers := {k for k in unnamed if frame.iloc[:, k].isna().all()}:
+        frame = frame.iloc[:, [k for k in range(frame.shape[1]) if k not in spacers]]
+    if frame.shape[1] and frame.iloc[:, 0].hasnans:
+        unlabelled = is_default(frame.index) or (frame.index.nlevels == 1 and frame.index.isna())
+        empty = frame.isna().all(axis=1).to_numpy() & unlabelled
+        if empty.any() and not empty.all():
+            return frame[~empty].reset_index(drop=True) if is_default(frame.index) else frame[~empty]
+    return frame
+
+
+def _without_outer_levels(frame: Any) -> tuple[Any, list[str]]:
+    """A level with one label for all the columns, as pivot_table adds, is a title."""
+    titles = []
+    while frame.columns.nlevels > frame.index.nlevels and frame.columns.get_level_values(0).nunique() == 1:
+        titles.append(str(frame.columns[0][0]))
+        frame = frame.droplevel(0, axis=1)
+    return frame, titles
+
+
+def _with_labels_as_index(frame: Any) -> Any:
+    """The table without a column of row numbers, and indexed by its first column if that repeats the header."""
+    if frame.shape[1] < 2 or frame.index.nlevels > 1 or not (is_default(frame.index) or counts_up(frame.index)):
+        return frame
+    names = frame.columns.tolist()
+    for k in range(2 if role(names[0]) is Role.ROW_NUMBER and counts_up(frame.iloc[:, 0].tolist()) else 1):
+        labels = frame.iloc[:, k]
+        if len(names) > len(frame) + k and labels.is_unique and repeats_labels(names[k + 1 :], labels.tolist()):
+            return _indexed_by(frame, k)
+    return frame
+
+
+def _with_text_as_index(frame: Any) -> Any:
+    """The table indexed by its first column, if that holds words or is headed as labels are."""
+    if not is_default(frame.index) or frame.shape[1] < 2 or frame.shape[0] == frame.shape[1]:
+        return frame
+    name = frame.columns[0]
+    is_corner = role(name) in (Role.ROW_NUMBER, Role.SUBJECT) or moment(words(name)) is not None
+    is_labels = 0 in _texts(frame.iloc[:, :1]) or (is_corner and frame.iloc[:, 0].dtype.kind != "f")
+    return _indexed_by(frame, 0) if is_labels else frame
+
+
+def _indexed_by(frame: Any, column: int) -> Any:
+    name = frame.columns[column]
+    labelled = frame.iloc[:, column + 1 :].set_axis(frame.iloc[:, column].tolist())
+    return labelled.rename_axis(None if role(name) is Role.ROW_NUMBER else name)
+
+
+def _axis(index: Any) -> Axis:
+    names = [name for name in index.names if name is not None]
+    return Axis(as_integers(index.tolist()), names[0] if names else None, is_default(index))
+
+
+def _matrix(frame: Any, titles: list[str]) -> Matrix:
+    if frame.index.nlevels > frame.columns.nlevels and not is_labelled_matrix(frame):
+        outer = frame.index.get_level_values(0)
+        if outer.nunique() > 1:
+            raise InvalidChainError(
+                f"The level {quote(outer.name or 0)} of the index may tell several tables apart. "
+                f"Keep one, as with table.loc[{quote(outer[0])}], or label the rows and the columns alike."
+            )
+        frame = frame.droplevel(0)
+    beside, above = _axis(frame.index), _axis(frame.columns)
+    rows, columns, stated = arrange(Grid(beside, above, cache(partial(_sizes, frame)), _texts(frame), titles))
+    if (len(rows), len(columns)) != frame.shape:
+        frame = frame.iloc[list(rows), list(columns)]
+    values = frame.to_numpy()
+    if beside.name is not None and above.name is not None:  # pandas leaves a pair that it did not see empty
+        values = np.where(frame.isna(), 0, values)
+    origins, targets = list(rows.values()), list(columns.values())
+    if stated.transposed:
+        values, origins, targets = values.T, targets, origins
+    states = ListedStates(origins)
+    if targets != origins:
+        ordered = np.zeros((len(states), len(states)), values.dtype)
+        ordered[:, states.positions(targets)] = values
+        values = ordered
+    return Matrix(values, states, stated)
+
+
+def _sizes(frame: Any) -> Floats:
+    def size(cell: Any) -> float:
+        try:
+            return float(cell)
+        except (TypeError, ValueError, OverflowError):
+            return 0.0
+
+    values = frame.to_numpy()
+    sizes = values.astype(float) if values.dtype.kind in "biuf" else np.vectorize(size, otypes=[float])(values)
+    return np.nan_to_num(sizes, posinf=0, neginf=0)
+
+
+def _steps(frame: Any, columns: Columns) -> Steps:
+    import pandas as pd
+
+    both = pd.concat([frame.iloc[:, k].astype(object) for k in columns[:2]], ignore_index=True)
+    refuse_missing(both[both.isna()][:1])
+    codes, found = pd.factorize(both)
+    labels = as_integers(found.tolist())
+    states = ListedStates(sorted(labels) if all(isinstance(label, Integral) for label in labels) else labels)
+    positions = states.positions(labels)[codes]
+    ends = Ends(states, positions[: len(frame)], positions[len(frame) :])
+    others = [Other(name, partial(_codes, frame, k)) for k, name in enumerate(frame.columns) if k not in columns[:3]]
+    return Steps(ends, frame.iloc[:, columns.value].to_numpy(), columns.stated, others)
+
+
+def _codes(frame: Any, column: int) -> Indices:
+    return frame.iloc[:, column].astype(str).factorize()[0]

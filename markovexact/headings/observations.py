@@ -1,0 +1,83 @@
+"""Tables of observed states, which must pass neither for a chain nor, row by row, for paths."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from markovexact.arrays import Array
+from markovexact.headings.words import Role, place_in_series, role
+
+_LEAST_ROWS = 6  # fewer can have a panel's shape by chance
+
+
+class Panel(NamedTuple):
+    """The columns of a table in long form, which has one observation in each row. One path needs no subject."""
+
+    subject: int | None
+    time: int | None
+    state: int
+
+
+def find_panel(names: Sequence[Any], may_be_matrix: bool = False) -> Panel | None:
+    """The panel that these headings describe, if they do. Numbered headings, such as year1 and year2, do not."""
+    places = [place_in_series(name) for name in names]
+    stems = Counter(place[0] for place in places if place)
+    roles = {k: role(name) for k, name in enumerate(names) if not (place := places[k]) or stems[place[0]] == 1}
+    subject, time, state = (
+        next((k for k in roles if roles[k] is wanted), None) for wanted in (Role.SUBJECT, Role.TIME, Role.STATE)
+    )
+    others = [k for k in roles if k not in (subject, time, state) and (k or roles[k] is not Role.ROW_NUMBER)]
+    several_states = list(roles.values()).count(Role.STATE) > 1
+    if state is not None and (subject, time) != (None, None) and (time is not None or not several_states):
+        if subject is None and others:
+            subject = others[0]
+        elif time is None and len(others) == 1:
+            time = others[0]
+        return Panel(subject, time, state)
+    if may_be_matrix or len(roles) < len(names):
+        return None
+    if time is not None and others and (subject is not None or len(others) <= 2):
+        return Panel(others[0] if subject is None and len(others) == 2 else subject, time, others[-1])
+    return Panel(others[0], others[1], state) if state is not None and len(others) == 2 else None
+
+
+def has_panel_shape(subjects: Array, times: Array, states: Array) -> bool:
+    """Whether each subject has a run of evenly spaced times, and a few states keep coming back."""
+    if len(times) < _LEAST_ROWS or times.dtype.kind not in "iuf":
+        return False
+    order = np.lexsort((times, subjects))
+    same = subjects[order][1:] == subjects[order][:-1]
+    gaps = np.diff(times[order])[same]
+    if same.all() or 2 * len(gaps) < len(times) or not (gaps > 0).all():
+        return False
+    return 4 * int(np.count_nonzero(gaps == gaps.min())) >= 3 * len(gaps) and 1 < len(np.unique(states)) <= len(times) / 2
+
+
+def long_form(names: Sequence[Any], panel: Panel, column: Callable[[int], Sequence[Any]]) -> str:
+    """The refusal of a panel, with the call that fits a chain to it."""
+    subject, time, state = (None if k is None else repr(names[k]) for k in panel)
+    ordered = "table" if time is None else f"table.sort_values({time})"
+    if panel.subject is None:
+        paths = f"{ordered}[{state}]"
+    elif panel.time is not None and _share_their_times(column(panel.subject), column(panel.time)):
+        paths = f"table.pivot(index={subject}, columns={time}, values={state})"  # a missed time becomes a gap
+    else:
+        paths = f"{ordered}.groupby({subject})[{state}].apply(list)"
+    sortable = ""
+    if panel.time is not None and any(isinstance(x, str) and not x.isdecimal() for x in column(panel.time)):
+        sortable = f" First make sure that {time} holds numbers or dates, since text does not sort as time does."
+    return (
+        f"The table is in long form, with one observation of {state} in each row. With it in a pandas DataFrame "
+        f"called table, estimate a chain with mx.fit({paths}).{sortable}"
+    )
+
+
+def _share_their_times(subjects: Sequence[Any], times: Sequence[Any]) -> bool:
+    """Whether the subjects are observed in common waves, and not each at times of its own."""
+    waves = {time: k for k, time in enumerate(sorted(set(times), key=lambda time: (len(str(time)), str(time))))}
+    seen = sorted((str(subject), waves[time]) for subject, time in zip(subjects, times, strict=True))
+    gaps = [later - earlier for (one, earlier), (other, later) in pairwise(seen) if one == other]
+    return 0 not in gaps and 2 * gaps.count(1) > len(gaps) and len(waves) < len(times)
