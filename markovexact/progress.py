@@ -1,13 +1,16 @@
 """Long computations report their progress here. Nothing is drawn outside `show_progress`."""
 
+import atexit
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Any, TypeVar
+
+from markovexact.memory import spare_threads
 
 T = TypeVar("T")
 
@@ -65,10 +68,40 @@ def aside(description: str, flops: float, call: Callable[..., T], *arguments: An
 
     worker = threading.Thread(target=copy_context().run, args=(work,), daemon=True)
     with task(description):
-        worker.start()
-        while worker.is_alive():
-            worker.join(0.1)
+        try:
+            if not _start(worker):
+                return call(*arguments)
+            while not outcome.done():
+                wait([outcome], 0.1)
+        finally:
+            if worker.ident is not None and not outcome.done():
+                atexit.register(_exit_without, outcome)
     return outcome.result()
+
+
+def _start(thread: threading.Thread) -> bool:
+    """Start a thread that the work can do without, if the system allows one."""
+    if spare_threads() < 1:
+        return False
+    try:
+        thread.start()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _exit_without(outcome: Future[Any]) -> None:
+    """If a call is still running at exit, end the process once Python has finished, and before the libraries clean up.
+
+    OpenBLAS would wait for ever for the threads that the call is using, or free the memory that it works in.
+    """
+    if outcome.done() or sys.platform != "linux":
+        return
+    import ctypes
+
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):  # it calls the latest handler first, and gives it the exit status
+        libc.on_exit(libc._exit, None)
 
 
 @contextmanager
@@ -85,12 +118,13 @@ def show_progress() -> Iterator[None]:
     finished = threading.Event()
     painter = threading.Thread(target=_paint, args=(_display(), running, finished), daemon=True)
     token = _running.set(running)
-    painter.start()
+    painting = _start(painter)
     try:
         yield
     finally:
         finished.set()
-        painter.join()
+        if painting:
+            painter.join()
         _running.reset(token)
 
 

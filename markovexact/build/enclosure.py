@@ -21,6 +21,7 @@ from markovexact.build.rules import MAX_STATES, Explored, Rule, explore
 from markovexact.build.tail import Claims
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
+from markovexact.limits import refusing
 from markovexact.tables import Table, Tabular
 from markovexact.text import decimal, quote
 
@@ -41,6 +42,7 @@ class TruncationBounds(Tabular):
         return Table("Bounds on π(f)", ["quantity", "value"], rows, notes)
 
 
+@refusing
 def truncation_bounds(
     rule: Rule,
     start: Any,

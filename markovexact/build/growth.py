@@ -12,6 +12,7 @@ from markovexact.build.boundary import Truncation
 from markovexact.build.rules import MAX_STATES, Rule, explore
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError, TooLargeError, UnknownStateError
+from markovexact.limits import refusing
 from markovexact.tables import Table, Tabular
 from markovexact.text import in_brief, quote
 
@@ -52,6 +53,7 @@ class TruncationEstimate(Tabular):
         return Table(f"Estimate: {in_brief(self.estimate)}", ["states", "value", "boundary flow"], self.stages, [note])
 
 
+@refusing
 def grow_truncation(
     rule: Rule,
     start: Any,

@@ -11,7 +11,7 @@ from typing import Any
 from markovexact.cli import commands
 from markovexact.cli.streams import spell_out_missing_signs
 from markovexact.errors import MarkovError
-from markovexact.limits import SMALLER_CHAIN
+from markovexact.limits import refusing
 from markovexact.progress import show_progress
 from markovexact.text import printable, quote
 
@@ -51,15 +51,12 @@ class _Once(argparse.Action):
 def _run(run: "commands.Run", options: argparse.Namespace) -> int:
     try:
         with show_progress():
-            output, passed = run(options)
+            output, passed = refusing(run)(options)
         print(output, flush=True)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (MarkovError, OSError) as error:
         print(f"markovexact: {printable(str(error))}", file=sys.stderr)
-        return 2
-    except MemoryError:  # a limit that the estimates cannot see, such as ulimit's
-        print(f"markovexact: The system refused more memory. {SMALLER_CHAIN}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("markovexact: stopped", file=sys.stderr)

@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgba
 from markovexact.analysis.arguments import Function, Start, function, run_length, whole_number
 from markovexact.arrays import Floats
 from markovexact.errors import InvalidChainError, UndefinedError
+from markovexact.limits import refusing
 from markovexact.plot import canvas
 from markovexact.plot.canvas import BLUE, FAINT, GREY, INK, ORANGE
 from markovexact.simulation.path import Path
@@ -23,6 +24,7 @@ _MOST_DEFAULT_LAG = 1000
 _POINTS = 300
 
 
+@refusing
 def autocorrelation(
     chain: Any, f: Function, lag: Any = None, *, path: Any = None, seed: Seed = None, ax: Axes | None = None
 ) -> Axes:
@@ -66,6 +68,7 @@ def _positions(chain: Any, path: Any, spacing: float) -> Any:
     return path.indices[path.times.searchsorted(np.arange(0, path.duration, spacing), "right") - 1]
 
 
+@refusing
 def running_averages(
     chain: Any, f: Function, n: Any = None, runs: int = 20, start: Start = None, seed: Seed = None, *,
     confidence: float = 0.95, ax: Axes | None = None,
@@ -109,6 +112,7 @@ def _sums(values: Floats, path: Path, times: Floats) -> Floats:
     return np.interp(times, entered, np.append(0, np.cumsum(values[path.indices] * np.diff(entered))))
 
 
+@refusing
 def scaled_average(chain: Any, f: Function, n: int, start: Start = None, *, ax: Axes | None = None) -> Axes:
     """The exact law of √n · (average of `f` − π(f)), as a histogram, against its limit N(0, σ²).
 

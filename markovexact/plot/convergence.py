@@ -11,6 +11,7 @@ from markovexact.arithmetic.evolution import seconds
 from markovexact.arrays import Floats
 from markovexact.display.order import are_numbers, shown_order
 from markovexact.errors import TooLargeError
+from markovexact.limits import refusing
 from markovexact.plot import canvas
 from markovexact.plot.canvas import BLUE, FAINT, GREEN, INK, ORANGE, PURPLE
 from markovexact.typeset import inline
@@ -30,6 +31,7 @@ _COEFFICIENTS = {
 _BOUNDS = {"doeblin": ("Doeblin", ORANGE, "--"), "spectral": ("spectral", GREEN, "-."), "drift": ("drift", PURPLE, ":")}
 
 
+@refusing
 def distance(
     chain: Any, n: Any = None, start: Start = None, *, V: Function | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -58,6 +60,7 @@ def distance(
     return canvas.label_axes(ax, canvas.time_label(chain), f"distance to π, {origin}", key=2)
 
 
+@refusing
 def mixing(chain: Any, n: Any = None, *, ax: Axes | None = None) -> Axes:
     """The mixing coefficients α, β, ρ and φ up to lag `n`. Where α is only bounded, it is a band.
 
@@ -113,6 +116,7 @@ def _decay_axes(ax: Axes, chain: Any, times: list[Any], values: Floats) -> None:
     canvas.time_ticks(ax, chain)
 
 
+@refusing
 def drift(chain: Any, V: Function, small_set: StateSet, tau: Any = 1, *, ax: Axes | None = None) -> Axes:
     """V, its expected change PV − V, and the ceiling −d·V^τ + b·1_C that `chain.drift` finds. C is shaded.
 

@@ -11,6 +11,7 @@ from matplotlib.patches import FancyBboxPatch, Patch, Polygon
 from markovexact.arrays import Floats, Indices
 from markovexact.display.order import shown_order
 from markovexact.errors import ParameterError, TooLargeError
+from markovexact.limits import refusing
 from markovexact.plot import canvas
 from markovexact.plot.canvas import GREY, INK
 from markovexact.plot.lettering import ScaledText, extent, wrapped
@@ -26,6 +27,7 @@ _NODE_TEXT, _ARROW_TEXT = 11, 9.5  # points
 _ARROW = "#52606d"
 
 
+@refusing
 def diagram(chain: Any, *, ax: Axes | None = None) -> Axes:
     """States, and an arrow with its exact probability or rate for each move, for up to 40 states and 250 moves.
 

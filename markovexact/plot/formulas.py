@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from markovexact.arrays import Floats
 from markovexact.errors import InvalidChainError
+from markovexact.limits import refusing
 from markovexact.plot import canvas
 from markovexact.text import listing, quote
 from markovexact.typeset import inline
@@ -17,6 +18,7 @@ from markovexact.typeset import inline
 _POINTS = 240
 
 
+@refusing
 def closed_form(formulas: Any, between: Sequence[float] = (0, 1), *, ax: Axes | None = None) -> Axes:
     """A SymPy expression in one symbol, or a mapping of names to several, on the open interval `between`.
 

@@ -11,6 +11,7 @@ from matplotlib.collections import EllipseCollection, LineCollection
 from markovexact.analysis.arguments import whole_number
 from markovexact.arrays import Floats, Indices
 from markovexact.errors import InvalidChainError, TooLargeError
+from markovexact.limits import refusing
 from markovexact.plot import canvas
 from markovexact.plot.lettering import ScaledText, extent
 from markovexact.simulation.sampling import Seed, generator
@@ -23,6 +24,7 @@ _MOST_SHOWN = 200
 _GAP = 1.1  # between configurations, in lattice spacings
 
 
+@refusing
 def lattice(
     chain: Any, states: Any = None, *, shape: Sequence[int] | None = None, seed: Seed = None, ax: Axes | None = None
 ) -> Axes:

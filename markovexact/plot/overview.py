@@ -12,6 +12,7 @@ from markovexact.arrays import Floats, Indices
 from markovexact.compiled import stretches
 from markovexact.display.order import are_numbers, shown_order
 from markovexact.errors import ParameterError
+from markovexact.limits import refusing
 from markovexact.plot import canvas
 from markovexact.plot.canvas import BLUE, FAINT, GREY, INK, ORANGE
 from markovexact.plot.lettering import ScaledText, extent
@@ -27,6 +28,7 @@ _LEADING = 6
 _WIDE_RANGE = 300  # values that span more than this factor are drawn on a logarithmic scale
 
 
+@refusing
 def matrix(chain: Any, *, ax: Axes | None = None) -> Axes:
     """P, or the rates of Q, as a shaded grid with the entries written in where they fit. Zeros are white.
 
@@ -90,6 +92,7 @@ def _write_entries(ax: Axes, chain: Any, places: Indices, shades: Floats, norm: 
     return True
 
 
+@refusing
 def stationary(chain: Any, *, ax: Axes | None = None) -> Axes:
     """π as bars, with exact values where they fit. Several closed classes each get their own law and colour.
 
@@ -149,6 +152,7 @@ def _curve(ax: Axes, chain: Any, order: Indices, heights: Floats) -> str:
     return f"rank among the {chain.n_states:,} states, likeliest first"
 
 
+@refusing
 def spectrum(chain: Any, k: int | None = None, *, ax: Axes | None = None) -> Axes:
     """The eigenvalues in the complex plane, and the gap. Above 500 states the default is the leading 6, by rank.
 
