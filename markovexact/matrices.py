@@ -193,7 +193,7 @@ def _from_mapping(rows: Mapping[Any, Any], states: Iterable[Any] | None, arithme
         values += [value for _, value in row.items()]
     sources = np.repeat(labels.positions(rows), [len(row) for row in rows.values()])
     entries = from_triples(labels, sources, np.array(columns, np.intp), values, arithmetic)
-    if states is not None or not named_as_totals(labels):
+    if states is not None or not any(len(rows[label]) for label in named_as_totals(labels)):
         return TableEntries(*entries)
     from markovexact.headings.steps import Ends, assemble
 

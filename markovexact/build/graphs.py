@@ -8,6 +8,8 @@ import numpy as np
 from markovexact.arithmetic.validation import Entries
 from markovexact.chain import ContinuousChain, MarkovChain
 from markovexact.errors import InvalidChainError
+from markovexact.headings.columns import VALUES
+from markovexact.headings.words import Role, role
 from markovexact.matrices import from_triples, is_instance, with_weights, without_diagonal
 from markovexact.states import ListedStates
 from markovexact.text import listing, quote
@@ -18,10 +20,29 @@ def from_networkx(
 ) -> Any:
     """The random walk that follows each edge out of a node with a probability proportional to its `weight`.
 
-    An edge without that attribute weighs 1, parallel edges add up, and a self-loop counts once. The arithmetic
-    follows the weights, and a graph without any gives floats. With `continuous=True` the weights are the rates of a
-    `ContinuousChain`, as they are by default in a graph that one of those made.
+    Parameters
+    ----------
+    graph : networkx.Graph
+        Of any kind. Parallel edges add up, and a self-loop counts once.
+    weight : str or None
+        The edges' attribute to use. An edge without it weighs 1, and with None every edge does.
+    arithmetic : {"float", "rational", "symbolic"}, optional
+        By default it follows the weights, and a graph without any gives floats.
+    continuous : bool, optional
+        Whether the weights are rates. By default they are only in a graph that a `ContinuousChain` made.
 
+    Returns
+    -------
+    MarkovChain or ContinuousChain
+
+    Raises
+    ------
+    InvalidChainError
+        If a weight is negative, if no edge leaves a node of a walk, or if an attribute called probability, count or
+        rate leaves in doubt what the weights are.
+
+    Examples
+    --------
     >>> import networkx as nx
     >>> mx.from_networkx(nx.star_graph(3)).stationary_distribution()[0]
     0.5
@@ -36,7 +57,13 @@ def from_networkx(
             f"Edge {entries.name(entry)} has the negative weight {entries.show(entries.matrix.weights[entry])}. "
             "Weights are at least 0; weight=None ignores them."
         )
-    if graph.graph.get("continuous", False) if continuous is None else continuous:
+    continuous = graph.graph.get("continuous") if continuous is None else continuous
+    if continuous is None and role(weight) is Role.RATE:
+        raise InvalidChainError(
+            f"It is ambiguous: {quote(weight)} says that the weights are rates. Pass continuous=True for the chain "
+            "with those rates, or continuous=False for the walk that follows its jumps."
+        )
+    if continuous:
         return ContinuousChain(without_diagonal(entries))
     return MarkovChain(_walk(entries))
 
@@ -52,6 +79,12 @@ def _weights(graph: Any, weight: str | None, arithmetic: str | None) -> Entries:
     weighted = weight is not None and any(weight in data for data in edges)
     if edges and not weighted and weight not in (None, "weight"):
         raise InvalidChainError(f"No edge has the attribute {quote(weight)}. Name one that they have, or pass None.")
+    if not weighted and weight is not None:
+        for name in sorted((name for name in set().union(*edges) if role(name) in VALUES), key=str):
+            raise InvalidChainError(
+                f"No edge has a 'weight', but some have {quote(name)}. "
+                f"Pass weight={quote(name)} to use that, or weight=None to give every edge the weight 1."
+            )
     values = [data.get(weight, 1) for data in edges] if weighted else np.ones(len(edges))
     return from_triples(states, rows, columns, values, arithmetic)
 

@@ -19,6 +19,7 @@ from markovexact.states import States
 from markovexact.text import listing, quote
 
 GAP = -1
+_SAMPLE = 1000  # states
 _FILE_NAME = re.compile(r"[^\n]+\.(csv|tsv|tab|txt|dat|xlsx?|json|np[yz]|parquet|log|gz|xz|bz2|zip)", re.IGNORECASE)
 
 
@@ -46,7 +47,7 @@ def read_paths(paths: Any, states: States | None) -> Observed:
 
 
 def _is_gap(label: Any, labels: list[Any], states: States | None) -> bool:
-    if not isinstance(label, str) or (states is not None and label in states):
+    if not isinstance(label, str | bytes) or (states is not None and label in states):
         return False
     if not may_be_missing(label, labels):
         return is_missing(label)
@@ -64,7 +65,7 @@ def _sequences(paths: Any, states: States | None) -> list[Any]:
         import pandas as pd
 
         paths = pd.DataFrame(paths)
-    given = paths
+    given, paths = paths, np.asarray(paths) if isinstance(paths, np.matrix) else paths
     paths = paths_in_frame(paths) if is_instance(paths, "pandas", "DataFrame") else paths
     if not isinstance(paths, Iterable) or isinstance(paths, Mapping | set | frozenset):
         raise InvalidChainError(f"{quote(paths)} is not a path. Give a list of states, or a list of such lists.")
@@ -80,10 +81,18 @@ def _sequences(paths: Any, states: States | None) -> list[Any]:
         if isinstance(sequence, Path) and sequence.times is not None:
             raise InvalidChainError("This path is in continuous time. To fit its jump chain, pass list(path).")
     if sequences[0] is paths and is_instance(given, "pandas", "Series"):
-        require_one_path(given)
-    elif states is None and isinstance(sequences[0], list | np.ndarray) and not _has_waves(given):
-        refuse_other_tables(sequences)
+        require_one_path(given.index)
+    elif states is None and not _has_waves(given):
+        refuse_other_tables(_as_rows(sequences))
     return sequences
+
+
+def _as_rows(sequences: list[Any]) -> list[Any]:
+    """What may be the rows of a table: lists, arrays, or tuples that never repeat, as a database gives them."""
+    path = sequences[0]
+    if len(sequences) == 1 and isinstance(path, list) and all(isinstance(x, tuple) for x in path[:_SAMPLE]):
+        return path[:_SAMPLE] if len(set(map(str, path[:_SAMPLE]))) == len(path[:_SAMPLE]) else []
+    return sequences if all(isinstance(path, list | np.ndarray) for path in sequences) else []
 
 
 def _has_waves(table: Any) -> bool:

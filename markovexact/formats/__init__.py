@@ -62,12 +62,41 @@ def read(
 ) -> Any:
     """The `MarkovChain` or `ContinuousChain` in a file. Labels and rewards in it become `observables`.
 
-    It is in floats, unless `arithmetic` asks otherwise, the file holds symbols, or it is the package's own JSON.
-    `normalize` divides each row by its sum. Where a file does not say so itself, `continuous=True` takes its values
-    for rates, and `transpose=True` its columns for the states that are left. `format` stands in for the extension,
-    and `sheet` names one of a workbook's. For a .tra file, `companions` lists the files of labels and rewards, by
-    default those that share its name, and `valuations=True` labels the states by their variables.
+    Parameters
+    ----------
+    path : str or path
+    arithmetic : {"float", "rational", "symbolic"}, optional
+        By default floats, unless the file holds symbols or is the package's own JSON.
+    normalize : bool
+        Divide each row by its sum, for counts, weights or rounded probabilities.
+    continuous : bool, optional
+        Whether the values are rates. By default the file's headings or its diagonal say so.
+    transpose : bool
+        Take the columns for the states that are left, in a file that does not say which are.
+    format : str, optional
+        Stands in for the extension.
+    sheet : str, optional
+        One sheet of a workbook.
+    companions : iterable of paths, optional
+        The files of labels and rewards for a .tra file. By default, those that share its name.
+    valuations : bool
+        Label the states of a .tra file by their variables.
+    encoding : str
+        Of a text file.
 
+    Returns
+    -------
+    MarkovChain or ContinuousChain
+
+    Raises
+    ------
+    InvalidChainError
+        If the file holds no chain, or can be read in two ways that give different chains.
+    TooLargeError
+        If it would not fit in memory.
+
+    Examples
+    --------
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "weather.csv")

@@ -19,7 +19,7 @@ def interpret(entries: Entries, source: Source, stated: Stated | None = None) ->
         entries, stated = _transposed(entries, stated)
     if source.continuous:
         return Contents(entries, True, stated=stated)
-    if source.continuous is None and _is_generator(entries):
+    if source.continuous is None and stated.kind != "probability" and _is_generator(entries):
         return Contents(
             entries, True, notes=["The diagonal is negative, so this was read as a generator."], stated=stated
         )

@@ -16,6 +16,7 @@ from markovexact.formats.tables.cells import Row, is_number, is_value, not_a_num
 from markovexact.formats.tables.layout import without_empty_columns
 from markovexact.headings.axes import counts_up
 from markovexact.headings.totals import is_total
+from markovexact.headings.words import Role, role
 from markovexact.text import listing, quote
 
 #: The position of the state that a text names, if it names one.
@@ -72,9 +73,11 @@ def _functions_in(chain: Core, rows: list[Row], source: Source, find: Finder) ->
         across = [row.cells[-chain.n_states :] if header else row.cells for row in [*header, *body]]
         header, body = [], [Row(body[-1].line, list(cells)) for cells in zip(*across, strict=False)]
     width = max(len(row.cells) for row in body)
-    key, order = _label_column(chain, body, width, find)
+    roles = [role(header[0].cell(k)) if header else Role.UNKNOWN for k in range(width)]
+    key, order = _label_column(chain, body, roles, find)
     columns = [k for k in range(width) if k != key and any(is_value(row.cell(k)) for row in body)]
-    if key is None and header and len(columns) > 1 and counts_up([row.cell(0) for row in body]):
+    may_be_index = bool(header) and key != 0 and (key is None or roles[0] is Role.ROW_NUMBER)
+    if may_be_index and len(columns) > 1 and counts_up([row.cell(0) for row in body]):
         columns = columns[1:]  # the index that pandas or R adds
     names = [header[0].cell(k) if header and not is_number(header[0].cell(k)) else "" for k in columns]
     if not columns or (len(columns) > 1 and len(set(names) - {""}) < len(columns)):
@@ -106,11 +109,12 @@ def _split(rows: list[Row], n: int, find: Finder) -> tuple[list[Row], list[Row]]
     return rows[first - 1 : first] if headed else [], rows[first:]
 
 
-def _label_column(chain: Core, body: list[Row], width: int, find: Finder) -> tuple[int | None, Any]:
+def _label_column(chain: Core, body: list[Row], roles: list[Role], find: Finder) -> tuple[int | None, Any]:
     """The column that names the states, if one does, and the row of each state."""
-    n = chain.n_states
+    n, width = chain.n_states, len(roles)
+    named = [k for k in range(width) if roles[k] is Role.STATE]
     worded = [k for k in range(width) if not any(is_number(row.cell(k)) for row in body)]
-    for k in [*worded, 0] if width > 1 else []:
+    for k in [*named, *worded, 0] if width > 1 else []:
         positions = [find(row.cell(k)) for row in body]
         only_counts = None in positions and counts_up([row.cell(k) for row in body])
         if 2 * positions.count(None) < len(positions) and not only_counts:

@@ -64,6 +64,8 @@ def repeats_labels(names: Sequence[Any], labels: Sequence[Any]) -> bool:
 
 def arrange(grid: Grid) -> Arrangement:
     """Match rows to columns by their labels, and leave out totals and remarks."""
+    if grid.lacks_labels and len(grid.rows.labels) > 2 * len(grid.columns.labels):
+        raise InvalidChainError(not_square(grid.sizes()))
     for axis in grid.rows, grid.columns:
         ListedStates(axis.labels)  # refuses duplicates
         refuse_missing(axis.labels)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from markovexact.arithmetic.remedies import Stated
 from markovexact.errors import InvalidChainError
-from markovexact.headings.direction import Direction, between, contrast, moment, only_moments
+from markovexact.headings.direction import Direction, between, contrast, is_plain, moment, only_moments
 from markovexact.headings.observations import find_panel, long_form
-from markovexact.headings.words import Role, place_in_series, role, words
+from markovexact.headings.words import Role, place_in_series, role, vocabulary, words
 from markovexact.text import listing, quote
 
 #: A wider table is not searched for a pair of columns.
@@ -20,7 +20,9 @@ _KINDS: dict[Role, Any] = {
     Role.COUNT: "count",
     Role.WEIGHT: "weight",
 }
-_POSITIONS = [["i"], ["j"]], [["row"], ["col"]], [["row"], ["column"]]
+_POSITIONS = (["i"], ["j"]), (["row"], ["col"]), (["row"], ["column"])
+#: start_date and end_date bound a stay in a state.
+_CLOCK = vocabulary("time date timestamp datetime")
 #: How surely two headings name the ends of a step.
 _NO_PAIR, _NUMBERED, _LIKELY, _ALIKE, _LITERAL = range(5)
 
@@ -34,6 +36,8 @@ class Sample(NamedTuple):
     is_number: Callable[[Any], bool]
     #: Whether the cells are a square of numbers, so that the headings may be the names of states.
     may_be_matrix: bool = False
+    #: Python for a DataFrame with these columns, which advice can build on.
+    code: str = "table"
 
     def is_numeric(self, column: int) -> bool:
         return all(map(self.is_number, self.column(column)))
@@ -72,14 +76,26 @@ def find_columns(sample: Sample) -> Columns | None:
         if (sample.may_be_matrix and pair.certainty < _LITERAL) or not _holds_labels(sample, pair):
             return None
         value = _unnamed_value(sample, pair, others)
-    kind, heading = _KINDS.get(role(names[value]), "unknown"), quote(names[value]) if words(names[value]) else ""
+    kind, heading = _KINDS.get(role(names[value]), "unknown"), _worded(names[value])
     return Columns(pair.origin, pair.target, value, pair.stated._replace(kind=kind, heading=heading))
+
+
+def columns_by_shape(heading: Any, columns: Sequence[int]) -> Columns:
+    """From, to and the value, in this order, where no heading is understood. `heading` is that of the value."""
+    if role(heading) is Role.MEASURE:
+        raise InvalidChainError(f"The column {quote(heading)} holds no probability, rate or count. Add one that does.")
+    return Columns(columns[0], columns[1], columns[2], Stated(heading=_worded(heading)))
+
+
+def _worded(heading: Any) -> str:
+    """The heading in quotes, unless it is empty or a number, such as the 0 that pandas calls counts."""
+    return "" if all(map(str.isdecimal, words(heading))) else quote(heading)
 
 
 def refuse_panel(sample: Sample) -> None:
     panel = find_panel(sample.names, sample.may_be_matrix)
     if panel is not None:
-        raise InvalidChainError(long_form(sample.names, panel, sample.column))
+        raise InvalidChainError(long_form(sample.names, panel, sample.column, sample.code))
 
 
 def find_pair(names: Sequence[Any]) -> Pair | None:
@@ -97,26 +113,28 @@ def find_pair(names: Sequence[Any]) -> Pair | None:
 
 def _certainty(first: Any, second: Any) -> int:
     ones, others = contrast(first, second)
-    moments, roles = (moment(ones), moment(others)), {role(first), role(second)}
-    if "time" in words(first) or "date" in words(first):
-        roles.add(Role.MEASURE)  # start_date and end_date bound a spell, and time1 and time2 are waves
+    roles = {role(first), role(second)}
     one, other = place_in_series(first), place_in_series(second)
     if one and other and one[0] == other[0] and one[1] != other[1]:
         return _NUMBERED if roles.isdisjoint(VALUES) else _NO_PAIR
-    if sorted([ones, others], reverse=ones not in (["i"], ["j"])) in _POSITIONS or [ones, others] in _POSITIONS:
+    if (ones, others) in _POSITIONS or (others, ones) in _POSITIONS:
         return _NUMBERED
     if "t" in words(first) and sorted([ones, others]) == [[], ["1"]]:
         return _ALIKE
-    if moments[0] == moments[1] or Role.MEASURE in roles:
+    early, late = moment(ones), moment(others)
+    if early == late or Role.MEASURE in roles or not _CLOCK.isdisjoint(words(first) + words(second)):
         return _NO_PAIR
-    if None not in moments and {"from", "to"} <= {*ones, *others}:
-        return _LITERAL if only_moments(ones + others) or roles.isdisjoint(VALUES) else _NO_PAIR
-    if only_moments(ones + others):
+    is_alike, are_labels = only_moments(ones + others), roles.isdisjoint(VALUES)
+    if early is not None and late is not None:
+        if not (is_alike or are_labels):
+            return _NO_PAIR
+        return _LITERAL if {"from", "to"} <= {*ones, *others} else _ALIKE if is_alike else _LIKELY
+    plain, bare, telling = (first, ones, others) if early is None else (second, others, ones)
+    if is_alike and not bare:  # grade and next_grade
         return _ALIKE
-    plain = first if moments[0] is None else second
-    if roles.isdisjoint(VALUES) and (None not in moments or role(plain) is Role.STATE):
-        return _LIKELY
-    return _NO_PAIR
+    return (
+        _LIKELY if are_labels and role(plain) is Role.STATE and (is_plain(telling) or "target" in telling) else _NO_PAIR
+    )
 
 
 def _directed(names: Sequence[Any], first: int, second: int, certainty: int) -> Pair:
@@ -125,7 +143,7 @@ def _directed(names: Sequence[Any], first: int, second: int, certainty: int) -> 
     if direction is Direction.PERHAPS_BACKWARD:
         doubt = f"It is ambiguous which way the steps go between {clue}. Call them 'from' and 'to'."
         return Pair(first, second, certainty, Stated(doubt_of_direction=doubt))
-    if direction is Direction.BACKWARD or contrast(names[second], names[first]) in map(tuple, _POSITIONS):
+    if direction is Direction.BACKWARD or contrast(names[second], names[first]) in _POSITIONS:
         first, second = second, first
     return Pair(first, second, certainty, Stated(direction="" if direction is Direction.UNSAID else clue))
 
@@ -191,7 +209,7 @@ def _unnamed_value(sample: Sample, pair: Pair, others: Sequence[int]) -> int:
             f"The header names from and to, but no probability, rate or count"
             f"{f' ({listing(extra, len(extra))} is none of those)' if extra else ''}. Add that column. "
             "If each row is an observed step, put the table in a pandas DataFrame called table, and estimate a chain "
-            f"with mx.fit(table[{ends!r}])."
+            f"with mx.fit({sample.code}[{ends!r}])."
         )
     return found[0] if len(found) == 1 else _refuse_columns(names, found)
 

@@ -127,8 +127,10 @@ def of_corner(corner: Any) -> Direction:
     parts = _TWO_NAMES.split(text)
     if len(parts) == 2:
         return between(*parts) if parts[1].strip() else between("", parts[0])
-    moments = [_MOMENTS[word] for word in words(text) if word in _MOMENTS]
-    if len(set(moments)) > 1 and moment(words(text)) is None:  # 'To From' is how a cell with a diagonal line reads
+    moments = [_MOMENTS[word] for word in words(text) if word in _MOMENTS and word != "lead"]  # as in sales
+    if not moments:
+        return Direction.UNSAID
+    if len(set(moments)) > 1:  # 'To From' is how a cell with a diagonal line reads
         return Direction.PERHAPS_BACKWARD if moments[0] > moments[-1] else Direction.UNSAID
     return between(text, "")
 

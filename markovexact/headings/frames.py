@@ -1,5 +1,6 @@
 """A pandas DataFrame or Series that should hold a chain, as a matrix or as a list of transitions."""
 
+import re
 from functools import cache, partial
 from numbers import Integral, Number
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from markovexact.arithmetic.remedies import AS_OBSERVATIONS, Stated
 from markovexact.arrays import Array, Floats, Indices
 from markovexact.errors import InvalidChainError
 from markovexact.headings.axes import Axis, Grid, arrange, counts_up, repeats_labels
-from markovexact.headings.columns import MOST_COLUMNS, Columns, Sample, find_columns
+from markovexact.headings.columns import MOST_COLUMNS, Columns, Sample, columns_by_shape, find_columns
 from markovexact.headings.direction import moment
 from markovexact.headings.missing import refuse_missing
 from markovexact.headings.steps import Ends, Other
@@ -19,6 +20,7 @@ from markovexact.states import ListedStates, RangeStates, States
 from markovexact.text import quote
 
 _SAMPLE = 1000  # rows
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class Matrix(NamedTuple):
@@ -52,8 +54,10 @@ def read_frame(frame: Any) -> Matrix | Steps:
     frame = _with_labels_as_index(frame)
     if frame.shape[1] <= MOST_COLUMNS and not is_labelled_matrix(frame):
         flat = flattened(frame)
-        if columns := find_columns(sample_of(flat, may_be_matrix=flat is frame and _is_square(frame))):
+        if columns := find_columns(sample_of(flat, frame)._replace(may_be_matrix=flat is frame and _is_square(frame))):
             return _steps(flat, columns)
+        if flat.shape[1] == 3 and list(_texts(flat[:_SAMPLE])) == [0, 1] and is_default(flat.index):
+            return _steps(flat, columns_by_shape(flat.columns[2], (0, 1, 2)))
     return _matrix(_with_text_as_index(frame), titles)
 
 
@@ -73,13 +77,15 @@ def flattened(frame: Any) -> Any:
     return frame.set_axis(frame.columns.astype(object), axis=1).reset_index(allow_duplicates=True)
 
 
-def sample_of(frame: Any, may_be_matrix: bool = False) -> Sample:
+def sample_of(flat: Any, given: Any) -> Sample:
+    """A look at a table, which is the `given` one flattened."""
+
     @cache
     def column(k: int) -> list[Any]:
-        cells = frame.iloc[:_SAMPLE, k]
+        cells = flat.iloc[:_SAMPLE, k]
         return cells.tolist() if cells.notna().any() else []
 
-    return Sample(frame.columns.tolist(), column, _is_number, may_be_matrix)
+    return Sample(flat.columns.tolist(), column, _is_number, code="table" if flat is given else "table.reset_index()")
 
 
 def as_integers(labels: list[Any]) -> list[Any]:
@@ -98,7 +104,7 @@ def _is_number(cell: Any) -> bool:
 
 
 def _is_square(frame: Any) -> bool:
-    return frame.shape[0] == frame.shape[1] and not _texts(frame)
+    return frame.shape[0] == frame.shape[1] and not _texts(frame) and not _is_unnamed(frame.columns[0])
 
 
 def _texts(frame: Any) -> dict[int, set[Any]]:
@@ -108,9 +114,13 @@ def _texts(frame: Any) -> dict[int, set[Any]]:
     return {k: set(map(str, found)) for k, found in cells.items() if found and not any(map(_is_number, found))}
 
 
+def _is_unnamed(name: Any) -> bool:
+    return isinstance(name, str) and name.startswith("Unnamed: ")
+
+
 def without_spacers(frame: Any) -> Any:
     """The table without the empty rows and columns that pandas reads from a spreadsheet's gaps."""
-    unnamed = [k for k, name in enumerate(frame.columns) if isinstance(name, str) and name.startswith("Unnamed: ")]
+    unnamed = [k for k, name in enumerate(frame.columns) if _is_unnamed(name)]
     if spacers := {k for k in unnamed if frame.iloc[:, k].isna().all()}:
         frame = frame.iloc[:, [k for k in range(frame.shape[1]) if k not in spacers]]
     if frame.shape[1] and frame.iloc[:, 0].hasnans:
@@ -135,9 +145,10 @@ def _with_labels_as_index(frame: Any) -> Any:
     if frame.shape[1] < 2 or frame.index.nlevels > 1 or not (is_default(frame.index) or counts_up(frame.index)):
         return frame
     names = frame.columns.tolist()
-    for k in range(2 if role(names[0]) is Role.ROW_NUMBER and counts_up(frame.iloc[:, 0].tolist()) else 1):
+    for k in (1, 0) if role(names[0]) is Role.ROW_NUMBER and counts_up(frame.iloc[:, 0].tolist()) else (0,):
         labels = frame.iloc[:, k]
-        if len(names) > len(frame) + k and labels.is_unique and repeats_labels(names[k + 1 :], labels.tolist()):
+        is_spare = len(names) > len(frame) + k or isinstance(labels.iloc[-1], str)
+        if is_spare and labels.is_unique and repeats_labels(names[k + 1 :], labels.tolist()):
             return _indexed_by(frame, k)
     return frame
 
@@ -176,18 +187,28 @@ def _matrix(frame: Any, titles: list[str]) -> Matrix:
     rows, columns, stated = arrange(Grid(beside, above, cache(partial(_sizes, frame)), _texts(frame), titles))
     if (len(rows), len(columns)) != frame.shape:
         frame = frame.iloc[list(rows), list(columns)]
-    values = frame.to_numpy()
-    if beside.name is not None and above.name is not None:  # pandas leaves a pair that it did not see empty
-        values = np.where(frame.isna(), 0, values)
+    values, empty = frame.to_numpy(), frame.isna().to_numpy()
     origins, targets = list(rows.values()), list(columns.values())
+    if empty.any() and None in (beside.name, above.name):
+        row, column = np.unravel_index(empty.argmax(), empty.shape)
+        raise InvalidChainError(
+            f"Entry ({quote(origins[row])}, {quote(targets[column])}) is missing: it is NaN or None. "
+            "If there is no such step, use table.fillna(0)."
+        )
+    if empty.any():  # a table that pandas has counted names both axes, and leaves a pair that it did not see empty
+        values = np.where(empty, 0, values)
     if stated.transposed:
         values, origins, targets = values.T, targets, origins
-    states = ListedStates(origins)
     if targets != origins:
-        ordered = np.zeros((len(states), len(states)), values.dtype)
-        ordered[:, states.positions(targets)] = values
+        ordered = np.zeros((len(origins), len(origins)), values.dtype)
+        ordered[:, ListedStates(origins).positions(targets)] = values
         values = ordered
-    return Matrix(values, states, stated)
+    for label in filter(_is_unnamed, origins):
+        raise InvalidChainError(f"The column {quote(label)} has no name. Remove it, or make it the index.")
+    # An affix, or a total among them, is all that made such labels text.
+    is_changed = not (set(origins) == set(beside.labels) or set(origins) == set(above.labels))
+    are_integers = is_changed and all(_INTEGER.fullmatch(str(x)) for x in origins)
+    return Matrix(values, ListedStates(map(int, origins) if are_integers else origins), stated)
 
 
 def _sizes(frame: Any) -> Floats:

@@ -21,8 +21,8 @@ _REGION = re.compile(r"(?!(.)\1)[A-Z]{2}|EMEA|APAC|LATAM")
 
 
 def is_missing(label: Any) -> bool:
-    if isinstance(label, str):
-        return label in MISSING_TEXTS
+    if isinstance(label, str | bytes):
+        return label in MISSING_TEXTS or label == b"nan"
     if isinstance(label, float | np.floating | Decimal | datetime | np.datetime64 | np.timedelta64):
         return bool(label != label)
     return label is None or label is np.ma.masked or label is getattr(sys.modules.get("pandas"), "NA", None)

@@ -10,7 +10,8 @@ import numpy as np
 from markovexact.arrays import Array
 from markovexact.headings.words import Role, place_in_series, role
 
-_LEAST_ROWS = 6  # fewer can have a panel's shape by chance
+#: Fewer rows can have a panel's shape by chance.
+LEAST_PANEL = 6
 
 
 class Panel(NamedTuple):
@@ -46,24 +47,26 @@ def find_panel(names: Sequence[Any], may_be_matrix: bool = False) -> Panel | Non
 
 def has_panel_shape(subjects: Array, times: Array, states: Array) -> bool:
     """Whether each subject has a run of evenly spaced times, and a few states keep coming back."""
-    if len(times) < _LEAST_ROWS or times.dtype.kind not in "iuf":
+    if len(times) < LEAST_PANEL or times.dtype.kind not in "iuf":
         return False
     order = np.lexsort((times, subjects))
     same = subjects[order][1:] == subjects[order][:-1]
     gaps = np.diff(times[order])[same]
     if same.all() or 2 * len(gaps) < len(times) or not (gaps > 0).all():
         return False
-    return 4 * int(np.count_nonzero(gaps == gaps.min())) >= 3 * len(gaps) and 1 < len(np.unique(states)) <= len(times) / 2
+    return (
+        4 * int(np.count_nonzero(gaps == gaps.min())) >= 3 * len(gaps) and 1 < len(np.unique(states)) <= len(times) / 2
+    )
 
 
-def long_form(names: Sequence[Any], panel: Panel, column: Callable[[int], Sequence[Any]]) -> str:
-    """The refusal of a panel, with the call that fits a chain to it."""
+def long_form(names: Sequence[Any], panel: Panel, column: Callable[[int], Sequence[Any]], table: str) -> str:
+    """The refusal of a panel, with the call that fits a chain to it. `table` is how that call names the panel."""
     subject, time, state = (None if k is None else repr(names[k]) for k in panel)
-    ordered = "table" if time is None else f"table.sort_values({time})"
+    ordered = table if time is None else f"{table}.sort_values({time})"
     if panel.subject is None:
         paths = f"{ordered}[{state}]"
     elif panel.time is not None and _share_their_times(column(panel.subject), column(panel.time)):
-        paths = f"table.pivot(index={subject}, columns={time}, values={state})"  # a missed time becomes a gap
+        paths = f"{table}.pivot(index={subject}, columns={time}, values={state})"  # a missed time becomes a gap
     else:
         paths = f"{ordered}.groupby({subject})[{state}].apply(list)"
     sortable = ""

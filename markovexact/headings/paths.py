@@ -1,12 +1,15 @@
 """The observed paths in a table that is given to `fit`."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from numbers import Real
+from typing import Any, NoReturn
 
 import numpy as np
 
+from markovexact.arithmetic.remedies import TABLE_ROUNDING
 from markovexact.arrays import Array
 from markovexact.errors import InvalidChainError
 from markovexact.headings.axes import counts_up
@@ -14,13 +17,15 @@ from markovexact.headings.columns import MOST_COLUMNS, VALUES, Pair, find_pair, 
 from markovexact.headings.direction import EARLIER, LATER, moment
 from markovexact.headings.frames import flattened, is_default, is_labelled_matrix, sample_of, without_spacers
 from markovexact.headings.missing import is_missing
-from markovexact.headings.observations import has_panel_shape
+from markovexact.headings.observations import LEAST_PANEL, has_panel_shape
 from markovexact.headings.words import Role, place_in_series, role, words
 from markovexact.text import listing, quote
 
-_SAMPLE = 1000  # rows
+_SAMPLE, _FEW = 300, 6  # rows, and columns
+_MANY_IDS = 20
+_ISO_DATE = re.compile(r"\d{4}-\d\d.*")
 _IF_PATHS = "If each row is a path as it stands, pass table.to_numpy()."
-_IS_A_CHAIN = "Give it to MarkovChain, with normalize=True if it holds counts."
+_IF_MATRIX = "Give a matrix, or a list of transitions, to MarkovChain, with normalize=True if it holds counts."
 
 
 def paths_in_frame(frame: Any) -> Array:
@@ -28,79 +33,89 @@ def paths_in_frame(frame: Any) -> Array:
     frame = without_spacers(frame)
     if frame.empty or (is_default(frame.index) and is_default(frame.columns) and frame.shape[1] > 1):
         return frame.to_numpy()
-    if frame.shape[0] > 1 and is_labelled_matrix(frame) and not _is_time(frame.columns):
-        raise InvalidChainError(f"The table's rows are labelled as its columns are, so it is a matrix. {_IS_A_CHAIN}")
-    names_waves = _is_time(frame.columns)
-    if frame.shape[1] <= MOST_COLUMNS and not names_waves:
+    if _is_matrix(frame):
+        raise InvalidChainError(f"The table's rows are labelled as its columns are. {_IF_MATRIX} {_IF_PATHS}")
+    if _is_time(frame.columns):
+        _require_waves(frame)
+        return frame.to_numpy()
+    if (by_column := _with_a_path_in_each_column(frame)) is not None:
+        _require_in_order(by_column.index)
+        return by_column.to_numpy().T
+    if frame.shape[1] <= MOST_COLUMNS:
         flat = flattened(frame)
-        names = flat.columns.tolist()
-        pair = find_pair(names)
-        if pair is not None and not is_spell(names, pair) and (steps := _observed_steps(flat, pair)) is not None:
+        pair = find_pair(flat.columns.tolist())
+        if pair and not is_spell(flat.columns.tolist(), pair) and (steps := _observed_steps(flat, pair)) is not None:
             return steps
-        if not (_runs_down(frame) and _is_one_kind(frame)):
-            refuse_panel(sample_of(flat))
-    if _runs_down(frame) and not names_waves:
-        _require_in_order(frame.index)
-        frame = _without_subjects(frame)
-        if not _is_one_kind(frame):
-            _refuse_column(frame.columns[-1])
-        return frame.to_numpy().T
+        refuse_panel(sample_of(flat, frame))
     frame = _without_subjects(frame)
     if frame.shape[1] == 1:
+        require_one_path(frame.index)
         return frame.to_numpy().T
+    if _is_time(frame.index):
+        _refuse_column(frame.columns[-1])
     _require_waves(frame)
     return frame.to_numpy()
 
 
-def require_one_path(series: Any) -> None:
-    """A Series of states is one path, unless its index says otherwise."""
-    index = series.index
+def require_one_path(index: Any) -> None:
+    """A column of states is one path, unless its index says otherwise."""
     if index.nlevels > 1 or (role(index.name) is Role.SUBJECT and not index.is_unique):
         roles = list(map(role, index.names))
         subject = roles.index(Role.SUBJECT) if Role.SUBJECT in roles else 0
         if set(roles) != {Role.TIME} and index.get_level_values(subject).nunique() > 1:
             raise InvalidChainError(
-                f"The Series is in long form: its index {quote(index.names[subject] or subject)} tells several paths "
-                f"apart. Use mx.fit(series.sort_index(kind='stable').groupby(level={subject}).apply(list))."
+                f"The table is in long form: its index {quote(index.names[subject] or subject)} tells several paths "
+                f"apart. Use mx.fit(table.squeeze().sort_index(kind='stable').groupby(level={subject}).apply(list))."
             )
     _require_in_order(index)
 
 
-def refuse_other_tables(paths: Sequence[Any]) -> None:
-    """Rows of numbers without headings may still show that they are a matrix, or a panel in long form."""
-    sample = paths[:_SAMPLE]
-    widths = set(map(len, sample))
-    if len(sample) < 2 or widths not in ({3}, {len(paths)}) or isinstance(sample[0], range):
+def refuse_other_tables(rows: Sequence[Any]) -> None:
+    """Rows without headings may still show by their shape that they are a matrix, or observations in long form."""
+    sample = rows[:_SAMPLE]
+    if len(sample) < 2 or len(set(map(len, sample))) > 1 or len(sample[0]) < 2:
         return
-    try:
-        table = np.array([np.asarray(path)[:_SAMPLE] for path in sample])
-    except ValueError:  # the labels are tuples of several lengths
+    if len(sample[0]) == len(rows) and all(map(_is_law, sample[:_FEW])) and any(x % 1 for row in sample for x in row):
+        raise InvalidChainError(f"Each row sums to 1, so these are not paths. {_IF_MATRIX}")
+    if len(sample) < LEAST_PANEL:
         return
-    if table.ndim != 2:
-        return
-    if table.dtype.kind == "f" and (table % 1 > 0).any() and np.allclose(table.sum(axis=1), 1, atol=0.01):
-        raise InvalidChainError(f"Each row sums to 1, so this is a transition matrix, and not paths. {_IS_A_CHAIN}")
-    if widths == {3} and _is_sorted_panel(table):
+    columns = [np.array([str(row[k]).removesuffix(".0") for row in sample]) for k in range(min(len(sample[0]), _FEW))]
+    is_panel = any(_is_panel(*ends, states) for states in columns[2:] for ends in (columns[:2], columns[1::-1]))
+    if is_panel or _holds_ids(columns[0], columns[1:]):
         raise InvalidChainError(
-            "It is ambiguous: each row may be a path of three states, or one observation in long form, as id, time, "
-            "state. For observations, make table = pd.DataFrame(rows, columns=['id', 'time', 'state']), and use "
-            "mx.fit(table.pivot(index='id', columns='time', values='state')). For paths, list the states with states=."
+            "It is ambiguous whether the first column holds states. If each row is one observation in long form, make "
+            "a pandas DataFrame called table with the headings id, time and state, and use "
+            "mx.fit(table.pivot(index='id', columns='time', values='state')). If that column only numbers the rows, "
+            "remove it. If the rows are paths as they stand, list the states with states=."
         )
 
 
-def _is_sorted_panel(table: Array) -> bool:
-    texts = table.astype(str)
-    for subjects, times in (texts[:, 0], texts[:, 1]), (texts[:, 1], texts[:, 0]):
-        if all(time.removesuffix(".0").isdecimal() for time in times):
-            numbers = times.astype(float)
-            is_grouped = np.count_nonzero(subjects[1:] != subjects[:-1]) < len(set(subjects))
-            in_order = is_grouped and bool((np.diff(numbers)[subjects[1:] == subjects[:-1]] > 0).all())
-            is_large = len(numbers) > 3 * len(set(texts[:, 2])) ** 2  # paths would repeat their first two states
-            if (in_order or is_large or (np.diff(numbers) >= 0).all()) and has_panel_shape(
-                subjects, numbers, texts[:, 2]
-            ):
-                return True
-    return False
+def _holds_ids(column: Array, others: list[Array]) -> bool:
+    distinct = len(np.unique(column))
+    return 2 * len(np.unique(others)) <= distinct and (distinct >= _MANY_IDS or counts_up(column.tolist()))
+
+
+def _is_law(row: Sequence[Any]) -> bool:
+    return all(isinstance(x, Real) for x in row) and abs(sum(row) - 1) <= TABLE_ROUNDING
+
+
+def _is_panel(subjects: Array, times: Array, states: Array) -> bool:
+    """A few paths can have a panel's shape by chance, but they would not be sorted as a panel is."""
+    if not all(map(str.isdecimal, times)):
+        return False
+    numbers, same = times.astype(float), subjects[1:] == subjects[:-1]
+    by_subject = np.count_nonzero(~same) < len(set(subjects)) and (np.diff(numbers)[same] > 0).all()
+    is_many = len(numbers) > 3 * len(set(states)) ** 2
+    return (by_subject or (np.diff(numbers) >= 0).all() or is_many) and has_panel_shape(subjects, numbers, states)
+
+
+def _is_matrix(frame: Any) -> bool:
+    rows, columns = frame.index, frame.columns
+    if is_default(rows) or is_default(columns) or Role.SUBJECT in (role(rows.name), role(columns.name)):
+        return False
+    if rows.name is not None and columns.name is not None and _is_time(rows) == _is_time(columns):
+        return is_labelled_matrix(frame)
+    return len(rows) == len(columns) > 1 and set(map(str, rows)) == set(map(str, columns))
 
 
 def _is_time(index: Any) -> bool:
@@ -108,15 +123,19 @@ def _is_time(index: Any) -> bool:
     return is_dated or (index.nlevels == 1 and role(index.name) is Role.TIME)
 
 
-def _runs_down(frame: Any) -> bool:
-    return _is_time(frame.index) or role(frame.columns.name) is Role.SUBJECT
-
-
-def _is_one_kind(frame: Any) -> bool:
-    """Whether the columns are paths of one chain, and not different things that were observed together."""
-    if frame.shape[1] == 1 or frame.columns.name is not None:
-        return True
-    return _are_numbered(frame.columns) or not (_stray_columns(frame) or Role.SUBJECT in map(role, frame.columns))
+def _with_a_path_in_each_column(frame: Any) -> Any:
+    """The table, indexed by time, if its paths run down: its columns are subjects, or its index holds times."""
+    if role(frame.columns.name) is Role.SUBJECT:
+        return frame
+    spare = [name for name in frame.columns if role(name) is Role.TIME or str(name).startswith("Unnamed: ")]
+    names = [name for name in frame.columns if name not in spare]
+    if len(spare) < 2 <= len(names) and _are_numbered(names) and role(re.sub(r"\d", "", str(names[0]))) is Role.SUBJECT:
+        return frame.set_index(spare[0]) if spare else frame
+    if not _is_time(frame.index) or spare or not frame.index.is_unique:
+        return None
+    is_one_kind = frame.shape[1] == 1 or frame.columns.name is not None or _are_numbered(names)
+    has_roles = any(role(name) is not Role.UNKNOWN for name in names) or find_pair(names[:MOST_COLUMNS])
+    return frame if is_one_kind or not (has_roles or _stray_columns(frame)) else None
 
 
 def _are_numbered(names: Sequence[Any]) -> bool:
@@ -139,8 +158,12 @@ def _observed_steps(frame: Any, pair: Pair) -> Array | None:
     others = [name for k, name in enumerate(frame.columns) if k not in pair[:2]]
     for name in others:
         if role(name) in VALUES:
-            raise InvalidChainError(f"The column {quote(name)} gives each step's weight. {_IS_A_CHAIN}")
-    unknown = [name for name in others if role(name) not in (Role.SUBJECT, Role.TIME, Role.ROW_NUMBER, Role.REMARK)]
+            raise InvalidChainError(f"The column {quote(name)} gives each step's weight. {_IF_MATRIX}")
+    unknown = [
+        name
+        for name in others
+        if role(name) not in (Role.SUBJECT, Role.TIME, Role.ROW_NUMBER, Role.REMARK, Role.MEASURE)
+    ]
     if unknown and "from" in words(frame.columns[pair.origin]):
         _refuse_column(unknown[0])
     numbered = place_in_series(frame.columns[pair.origin]) is not None
@@ -175,26 +198,33 @@ def _require_waves(frame: Any) -> None:
     """Every column must hold the state at one time, and the times must ascend."""
     names = frame.columns.tolist()
     _require_in_order(frame.columns)
+    if all(isinstance(name, str) and _ISO_DATE.fullmatch(name) for name in names):
+        return _require_ascending(names, names)
     places = list(map(place_in_series, names))
-    stem, times = Counter(place[0] for place in places if place).most_common(1)[0] if any(places) else ((), 0)
-    if times < 2 or (_is_time(frame.columns) and times < len(names)):
-        strays = [] if frame.columns.name is not None or _is_time(frame.columns) else _stray_columns(frame)
-        for name in (name for name in names if role(name) in VALUES and len(str(name)) > 1):
-            raise InvalidChainError(f"The column {quote(name)} gives weights, and not states. {_IS_A_CHAIN}")
-        if strays:
-            _refuse_column(names[strays[0]])
-        moments = [when for name in names if (when := moment(words(name))) is not None]
-        _require_ascending(names, moments)
-        return
+    stems = Counter(place[0] for place in places if place).most_common(1)
+    if not stems or stems[0][1] < 2:
+        return None if frame.columns.name is not None or _is_time(frame.columns) else _require_alike(frame)
+    stem = stems[0][0]
     ends = {0: EARLIER, len(names) - 1: LATER}  # a first column called baseline belongs to the series
     for k, (name, place) in enumerate(zip(names, places, strict=True)):
         is_end = k in ends and moment(words(name)) == ends[k]
         if (place is None or place[0] != stem) and not is_end and tuple(words(name)) != stem:
-            _refuse_column(name)
-    _require_ascending(names, [place[1] for place in places if place and place[0] == stem])
+            return _require_alike(frame) if place else _refuse_column(name)
+    return _require_ascending(names, [place[1] for place in places if place and place[0] == stem])
 
 
-def _require_ascending(names: Sequence[Any], times: Sequence[float]) -> None:
+def _require_alike(frame: Any) -> None:
+    """Columns that are not numbered must show by their cells that they hold the same thing."""
+    names = frame.columns.tolist()
+    for name in names:
+        if role(name) in VALUES and len(str(name)) > 1:
+            raise InvalidChainError(f"The column {quote(name)} gives weights, and not states. {_IF_MATRIX}")
+    for column in _stray_columns(frame):
+        _refuse_column(names[column])
+    _require_ascending(names, [when for name in names if (when := moment(words(name))) is not None])
+
+
+def _require_ascending(names: Sequence[Any], times: Sequence[Any]) -> None:
     if any(later < earlier for earlier, later in pairwise(times)):
         raise InvalidChainError(
             f"The columns {listing(names, len(names))} are not in the order of time. Put them in order. {_IF_PATHS}"
@@ -202,22 +232,19 @@ def _require_ascending(names: Sequence[Any], times: Sequence[float]) -> None:
 
 
 def _stray_columns(frame: Any) -> list[int]:
-    """The columns that vary, but hold mostly what no other column does."""
-    seen = [{x for x in map(_hashed, column) if not is_missing(x)} for column in frame[:_SAMPLE].to_numpy().T]
+    """The columns that vary, but share no cell with another, and those that tell every row apart as an id does."""
+    cells = frame.iloc[:_SAMPLE].to_numpy()
+    seen = [{str(cell).removesuffix(".0") for cell in column if not is_missing(cell)} for column in cells.T]
     times = Counter(label for labels in seen for label in labels)
-    own = [sum(times[label] == 1 for label in labels) for labels in seen]
-    is_identifier = [
-        len(labels) == min(len(frame), _SAMPLE) > 2 * max(len(labels) - n, 1)
-        for labels, n in zip(seen, own, strict=True)
-    ]
-    return [k for k, labels in enumerate(seen) if len(labels) > 1 and (own[k] == len(labels) or is_identifier[k])]
+    strays = []
+    for k, labels in enumerate(seen):
+        shared = sum(times[label] > 1 for label in labels)
+        if len(labels) > 1 and (shared == 0 or len(labels) == len(cells) > 2 * shared):
+            strays.append(k)
+    return strays
 
 
-def _hashed(cell: Any) -> Any:
-    return str(cell) if isinstance(cell, list | dict | set | np.ndarray) else cell
-
-
-def _refuse_column(name: Any) -> None:
+def _refuse_column(name: Any) -> NoReturn:
     raise InvalidChainError(
         f"The column {quote(name)} is not understood: it may not hold the state at a time, as the others do. "
         f"Remove it. {_IF_PATHS}"

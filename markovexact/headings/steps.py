@@ -43,7 +43,7 @@ def assemble(ends: Ends, field: Field, numbers: Array, stated: Stated, others: S
     if is_named:
         refuse_missing(text for text in MISSING_TEXTS if text in ends.states)
     kept: Mask | slice = slice(None)
-    if is_named and (totals := _totals(ends, field, numbers)):
+    if is_named and (totals := _totals(ends, field, numbers, stated)):
         ends, kept = _without(ends, totals)
         numbers, note = numbers[kept], f"Left out as totals: {listing(sorted(totals), len(totals))}."
         stated = stated._replace(notes=(*stated.notes, note))
@@ -60,18 +60,13 @@ def assemble(ends: Ends, field: Field, numbers: Array, stated: Stated, others: S
     return with_headings(Entries(field, matrix, ends.states), stated._replace(doubt=next(filter(None, doubts), "")))
 
 
-def _totals(ends: Ends, field: Field, numbers: Array) -> set[str]:
-    """The labels that stand for totals. A list has no shape to show one that does not add up, so that is refused."""
+def _totals(ends: Ends, field: Field, numbers: Array, stated: Stated) -> set[str]:
     states, n = ends.states, len(ends.states)
     found = {label: states.index(label) for label in named_as_totals(states)}
     if not found:
         return set()
-    rows, columns = ({x: k for x, k in found.items() if (end == k).any()} for end in (ends.rows, ends.columns))
     sizes = csr_array((np.nan_to_num(sizes_of(field, numbers), posinf=0), (ends.rows, ends.columns)), shape=(n, n))
-    for label in found.keys() - (rows.keys() & columns.keys()) & {"all"}:  # where a process of losses starts or ends
-        rows.pop(label, None)
-        columns.pop(label, None)
-    return confirm_totals(sizes, rows, columns) if rows or columns else set()
+    return confirm_totals(sizes, found, found, may_be_rates=stated.kind not in ("count", "probability"))
 
 
 def _without(ends: Ends, labels: set[str]) -> tuple[Ends, Mask]:
@@ -118,7 +113,7 @@ def _doubt_about_missing(ends: Ends, stated: Stated) -> str:
 
 def _doubt_about_values(ends: Ends, field: Field, numbers: Array, stated: Stated, has_repeats: bool) -> str:
     """Under a heading that is not understood, whole numbers may be observations."""
-    if has_repeats and words(stated.heading) not in ([], ["0"]):
+    if has_repeats and stated.heading:
         return (
             f"The column {stated.heading} is not understood, and some pairs of states come more than once. If its "
             "values add up, call it count or rate. If each row is an observed step, give from and to to mx.fit."

@@ -1,8 +1,8 @@
 """Rows and columns of totals, which must not pass for states."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,55 +43,92 @@ def are_laws(sums: Any) -> bool:
     return any(all(abs(x - whole) <= TABLE_ROUNDING * whole for x in sums) for whole in (1, 100))
 
 
-def confirm_totals(sizes: Any, rows: Mapping[Any, int], columns: Mapping[Any, int]) -> set[Any]:
+def confirm_totals(
+    sizes: Any, rows: Mapping[Any, int], columns: Mapping[Any, int], may_be_rates: bool = True
+) -> set[Any]:
     """Of the labels that look like totals, those that the numbers show to be. One that is in doubt is refused.
 
     `sizes` is the table in floats, dense or sparse. `rows` and `columns` give each such label's place on that axis.
     """
     height, width = sizes.shape
     inner_rows, inner_columns = ~_marks(height, rows.values()), ~_marks(width, columns.values())
-    paired = rows.keys() & columns.keys()
-    lone_rows, lone_columns = ([k for label, k in axis.items() if label not in paired] for axis in (rows, columns))
-    if paired and _is_whole(sizes, ~_marks(height, lone_rows), ~_marks(width, lone_columns)):
-        return (rows.keys() | columns.keys()) - paired
-    if _is_whole(sizes, inner_rows, inner_columns):
-        return rows.keys() | columns.keys()
+    rest_is_chain = _is_chain(sizes, inner_rows, inner_columns)
+    lone_rows, lone_columns = (
+        [rows[x] for x in rows if x not in columns],
+        [columns[x] for x in columns if x not in rows],
+    )
+    all_is_chain = _is_chain(sizes, ~_marks(height, lone_rows), ~_marks(width, lone_columns))
     totals = set()
     for label in {**rows, **columns}:
-        pairs = []  # each of its lines, and the sums that it should hold
+        lines = []
         if label in rows:
-            pairs.append(_line_and_sums(sizes.T, rows[label], inner_columns, inner_rows))
+            lines.append(_line(sizes.T, rows[label], inner_columns, inner_rows))
         if label in columns:
-            pairs.append(_line_and_sums(sizes, columns[label], inner_rows, inner_columns))
-        if all(np.allclose(line, sums, rtol=TABLE_ROUNDING, atol=0) for line, sums in pairs):
-            totals.add(label)
-        elif label not in paired or _may_be_totals(label, pairs, sizes[rows[label], columns[label]]):
+            lines.append(_line(sizes, columns[label], inner_rows, inner_columns))
+        if len(lines) == 1:  # without both a row and a column, it is no state
+            verdict = rest_is_chain or lines[0].adds_up or None
+        else:
+            corner = sizes[rows[label], columns[label]]
+            verdict = _holds_totals(label, lines, corner, rest_is_chain, all_is_chain, may_be_rates)
+        if verdict is None:
             raise InvalidChainError(
-                f"It is ambiguous whether {quote(label)} is a state or holds totals, since they do not add up. Remove "
-                "it or, if it is a state, give it another name, with a row and a column."
+                f"It is ambiguous whether {quote(label)} is a state or holds totals. Remove it or, if it is a state, "
+                "give it another name, and steps from it as well as to it."
             )
+        if verdict:
+            totals.add(label)
     return totals
 
 
-def _marks(count: int, positions: Any) -> Mask:
+class _Line(NamedTuple):
+    """A row or a column, and the sums that it would hold as totals."""
+
+    values: Floats
+    sums: Floats
+
+    @property
+    def adds_up(self) -> bool:
+        return np.allclose(self.values, self.sums, rtol=TABLE_ROUNDING, atol=0)
+
+    @property
+    def exceeds(self) -> bool:
+        """Totals may take in cases that the table leaves out."""
+        return bool(self.sums.any() and (self.values >= self.sums).all())
+
+
+def _line(sizes: Any, column: int, rows: Mask, columns: Mask) -> _Line:
+    chosen = _marks(len(columns), [column])
+    return _Line((sizes @ chosen.astype(float))[rows], (sizes @ columns.astype(float))[rows])
+
+
+def _holds_totals(
+    label: Any, lines: list[_Line], corner: float, rest_is_chain: bool, all_is_chain: bool, may_be_rates: bool
+) -> bool | None:
+    """Whether a label with a row and a column is no state, or None if that cannot be told."""
+    filled = [line for line in lines if line.values.any()]
+    if label == _PANDAS_MARGIN and corner == 0 and len(filled) == 1 and rest_is_chain and lines[0].values.any():
+        return None if may_be_rates else True  # the margin of a crosstab whose rows were normalized
+    if all_is_chain:
+        return False
+    if not filled:
+        return corner > 0 and bool(np.isclose(corner, lines[0].sums.sum(), rtol=TABLE_ROUNDING))
+    adding = sum(line.adds_up for line in filled)
+    if adding == 2 or (adding and len(filled) == 2 and rest_is_chain and corner):
+        return True
+    if adding and len(filled) == 1 and corner == 0:
+        return None if may_be_rates else True
+    may_be_means = label == _PANDAS_MARGIN and len(filled) == 2
+    return None if corner > 0 and (may_be_means or all(line.exceeds for line in lines)) else False
+
+
+def _marks(count: int, positions: Iterable[int]) -> Mask:
     return np.isin(np.arange(count), list(positions))
 
 
-def _is_whole(sizes: Any, rows: Mask, columns: Mask) -> bool:
+def _is_chain(sizes: Any, rows: Mask, columns: Mask) -> bool:
     """Whether this part of the table is a chain as it stands, or the transpose of one."""
-    scale = abs(sizes).max()
     for sums in (sizes @ columns.astype(float))[rows], (sizes.T @ rows.astype(float))[columns]:
-        is_generator = sizes.min() < 0 and bool((abs(sums) <= TABLE_ROUNDING * scale).all())
+        is_generator = sizes.min() < 0 and bool((abs(sums) <= -TABLE_ROUNDING * sizes.min()).all())
         if len(sums) and (is_generator or (sums.any() and are_laws(sums[sums != 0]))):
             return True
     return False
-
-
-def _line_and_sums(sizes: Any, column: int, rows: Mask, columns: Mask) -> tuple[Floats, Floats]:
-    chosen = _marks(len(columns), [column])
-    return (sizes @ chosen.astype(float))[rows], (sizes @ columns.astype(float))[rows]
-
-
-def _may_be_totals(label: Any, pairs: list[tuple[Floats, Floats]], corner: float) -> bool:
-    """A pivot table's margins may be means, and totals may take in cases that the table leaves out."""
-    return corner != 0 and (label == _PANDAS_MARGIN or any((line >= sums).all() for line, sums in pairs))

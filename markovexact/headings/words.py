@@ -33,7 +33,8 @@ TIME_WORDS = vocabulary(
 _STATE_WORDS = vocabulary("state states status rating grade stage class category regime condition phase outcome")
 _SUBJECT_WORDS = vocabulary(
     "subject subj patient pt ptnum person individual participant respondent customer client user account loan obligor "
-    "firm company household hh student employee animal case session visitor entity who pid uid"
+    "firm company household hh student employee animal case session visitor entity who pid uid "
+    "run chain path trajectory walker replicate"
 )
 _IDENTIFIERS = vocabulary("id ids identifier key uuid")
 _NUMBERING = vocabulary("number no nr num name code")

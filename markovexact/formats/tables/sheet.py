@@ -12,6 +12,7 @@ from markovexact.core import Core
 from markovexact.errors import InvalidChainError
 from markovexact.formats.tables.cells import tidy
 from markovexact.formats.values import as_texts
+from markovexact.headings.missing import MISSING_TEXTS
 from markovexact.text import in_full, quote
 
 #: A chain with more states than this is written as a list of transitions.
@@ -26,6 +27,8 @@ def label_texts(chain: Core) -> list[str]:
     if times > 1 or not all(map(str.strip, texts)):
         problem = f"{times} states would be written as {quote(text)}" if times > 1 else "A state's label is blank"
         raise InvalidChainError(f"{problem}. Write a .json file, which keeps every label.")
+    for text in set(MISSING_TEXTS).intersection(texts):
+        raise InvalidChainError(f"In a table, the label {quote(text)} is a missing value. Write a .json file.")
     return texts
 
 

@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from markovexact.arithmetic.protocol import Field
 from markovexact.arithmetic.remedies import Stated
-from markovexact.arithmetic.validation import Entries
+from markovexact.arithmetic.validation import Entries, sizes_of
 from markovexact.arrays import Array, Indices
 from markovexact.errors import InvalidChainError
 from markovexact.formats.bare import interpret, sums_to
@@ -28,10 +29,10 @@ from markovexact.formats.tables.cells import (
 )
 from markovexact.headings import steps
 from markovexact.headings.axes import counts_up, repeats_labels
-from markovexact.headings.columns import MOST_COLUMNS, VALUES, Sample, find_columns
+from markovexact.headings.columns import MOST_COLUMNS, VALUES, Sample, columns_by_shape, find_columns
 from markovexact.headings.steps import Ends, Other
 from markovexact.headings.totals import are_laws, is_total
-from markovexact.headings.words import Role, role, says_rates
+from markovexact.headings.words import role, says_rates
 from markovexact.matrices import without_diagonal
 from markovexact.text import listing, quote
 
@@ -73,14 +74,12 @@ def _may_be_header(row: Row) -> bool:
     values = [cell for cell in row.cells[: MOST_COLUMNS + 1] if is_number(cell)]
     if not 1 < len(row.filled) <= MOST_COLUMNS or not all(map(is_integer, values)):
         return False
-    return values in ([], ["0"]) or (role(row.filled[-1]) in VALUES and len(values) == 2)
+    return values in ([], ["0"]) or (role(row.filled[-1]) in VALUES and values == row.filled[:-1])
 
 
 def _by_header(header: Row, k: int, rows: list[Row]) -> Layout | None:
     body = [row for row in rows if len(row.filled) > 1]
-    if body and body[0].cells != header.cells and len(body[0].filled) > max(len(header.cells), 3) + 1:
-        return None  # a title
-    if _is_data(header, body):
+    if _is_title(header, body) or _is_data(header, body):
         return None
     names = header.cells
     if len(names) == 2 and body and all(len(row.cells) == 3 for row in body):
@@ -93,6 +92,13 @@ def _by_header(header: Row, k: int, rows: list[Row]) -> Layout | None:
     is_square = len(body) == len(header.filled) and all(is_value(cell) for row in body for cell in row.filled)
     found = find_columns(Sample(names, column, is_value, is_square))
     return found and Layout(k + 1, (found.origin, found.target, found.value), names, found.stated)
+
+
+def _is_title(row: Row, body: list[Row]) -> bool:
+    """Whether a row is narrower than the table below it, or has a header below it."""
+    if len(body) > 1 and len(row.filled) == 2 and not any(map(is_value, body[0].cells)):
+        return all(map(is_value, body[1].filled[1:]))
+    return bool(body) and len(body[0].filled) > max(len(row.cells), 3) + 1
 
 
 def _is_data(row: Row, body: list[Row]) -> bool:
@@ -122,15 +128,14 @@ def _by_shape(rows: list[Row], source: Source) -> Layout | None:
         return None
     if len(body) <= 4 and any(map(is_number, targets)) and not _small_list(body, bool(names), source):
         return None
-    heading = names[columns[2]] if len(names) > columns[2] and not is_number(names[columns[2]]) else ""
-    if role(heading) is Role.MEASURE:
-        raise InvalidChainError(f"The column {quote(heading)} holds no probability, rate or count. Add one that does.")
-    return Layout(first, columns, stated=Stated(heading=quote(heading) if heading else ""))
+    return Layout(first, columns, stated=columns_by_shape(Row(0, names).cell(columns[2]), columns).stated)
 
 
 def _heads_a_matrix(header: Row, body: list[Row]) -> bool:
     """Whether a row repeats the labels that start the rows below it, each of which comes once."""
     names, labels = list(filter(None, header.cells[1:])), [row.cells[0] for row in body if len(row.filled) > 1]
+    if len(header.filled) == len(labels) and not any(map(is_number, header.filled)):
+        names = header.filled  # with no corner
     if len(names) < 2 or len(labels) < 2 or is_number(header.cells[0]) or len(set(labels)) < len(labels):
         return False
     if any(map(is_number, names)):
@@ -167,6 +172,7 @@ def read(rows: list[Row], layout: Layout, source: Source) -> Contents:
     if not body:
         raise InvalidChainError("It has a header, but no transitions. Add a row for each.")
     origins, targets, cells = ([row.cell(column) for row in body] for column in layout.columns)
+    origins, targets = _filled_down(origins, targets), _filled_down(targets, origins)
     for row, origin, target in zip(body, origins, targets, strict=True):
         if not origin or not target or len(row.cells) <= layout.columns[2] or any(row.cells[layout.width :]):
             raise InvalidChainError(
@@ -180,6 +186,15 @@ def read(rows: list[Row], layout: Layout, source: Source) -> Contents:
     values = read_values(cells, source, lambda k: f"Line {body[k].line:,}")
     others = other_columns(layout, lambda column: [row.cell(column) for row in body])
     return values.confirm(assemble(numbered(origins, targets), values.field, values.numbers, layout, others, source))
+
+
+def _filled_down(labels: list[str], others: list[str]) -> list[str]:
+    """Pivot tables and pandas write a label only once, at the head of its rows. Any other gap is left as it is."""
+    heads = list(filter(None, labels))
+    if "" not in labels or not labels[0] or len(set(heads)) < len(heads) or "" not in labels[: labels.index(heads[-1])]:
+        return labels
+    filled = list(accumulate(labels, lambda above, label: label or above))
+    return filled if len(set(zip(filled, others, strict=True))) == len(filled) else labels
 
 
 def other_columns(layout: Layout, cells: Callable[[int], Sequence[str] | Array]) -> list[Other]:
@@ -228,7 +243,7 @@ def assemble(
 
 def _require_rows(entries: Entries) -> None:
     absent = np.flatnonzero(np.diff(entries.matrix.indptr) == 0)
-    if len(absent) and not sums_to(entries._replace(matrix=entries.matrix.transposed), 1):
+    if len(absent) and not are_laws(sizes_of(entries.field, entries.matrix.transposed.totals())):
         raise InvalidChainError(
             f"A row is missing: no transition starts from {listing(entries.states.take(absent[:6]), len(absent))}. "
             "Check the spelling. For an absorbing state, add a step to itself with probability 1. "
