@@ -1,11 +1,13 @@
 """State labels, and the way from a label to its position."""
 
 import copy
+import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from numbers import Real
 from typing import Any, Self
 
@@ -13,9 +15,11 @@ import numpy as np
 
 from markovexact.arrays import Array, Indices, objects
 from markovexact.errors import InvalidChainError, UnknownStateError
+from markovexact.limits import require_memory
 from markovexact.text import listing, quote
 
 _BATCH = 65_536
+_ITEM_BYTES = 50  # of a small object and its place in a list
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -80,7 +84,7 @@ class States(Sequence[Any]):
 
     def positions(self, states: Iterable[Any]) -> Indices:
         """The positions of these labels."""
-        return np.fromiter(map(self.index, states), np.intp)
+        return np.fromiter(map(self.index, as_list(states, "The list of states")), np.intp)
 
     def __getitem__(self, position: Any) -> Any:
         chosen = range(len(self))[position]
@@ -138,7 +142,7 @@ class ListedStates(States):
         return list(self._labels[positions].tolist())
 
     def positions(self, states: Iterable[Any]) -> Indices:
-        states = list(states)
+        states = as_list(states, "The list of states")
         try:
             return np.fromiter(map(self._positions.__getitem__, states), np.intp, len(states))
         except (KeyError, TypeError):
@@ -170,7 +174,8 @@ class RangeStates(States):
         return list(map(self.labels.__getitem__, positions.tolist()))
 
     def positions(self, states: Iterable[Any]) -> Indices:
-        if isinstance(states, list | range) and len(states) > 20 and set(map(type, states)) == {int}:
+        states = as_list(states, "The list of states") if isinstance(states, range) else states
+        if isinstance(states, list) and len(states) > 20 and set(map(type, states)) == {int}:
             states = np.array(states)
         if isinstance(states, np.ndarray) and states.ndim == 1 and states.dtype.kind == "i" and len(states):
             labels = self.labels
@@ -209,6 +214,22 @@ class BitStates(States):
         return list(map(tuple, np.where(bits == 1, self.values[1], self.values[0]).tolist()))
 
 
+def as_list(items: Any, role: str) -> list[Any]:
+    """A user's list, array or generator as a list. One that is endless is refused before the memory is full."""
+    if not np.iterable(items):
+        raise InvalidChainError(f"{role} is {quote(items)}. Give a list.")
+    if isinstance(items, Sized) and not isinstance(items, range):
+        return list(items)
+    remedy, iterator = "Give a shorter list.", iter(items)
+    if isinstance(items, range):
+        require_memory(_ITEM_BYTES * min((items.stop - items.start) // items.step, 10**100), role, remedy)
+    listed = list(islice(iterator, _BATCH))
+    while more := list(islice(iterator, len(listed))):
+        listed += more
+        require_memory(_ITEM_BYTES * len(listed), role, remedy)
+    return listed
+
+
 def require_hashable(label: Any) -> Any:
     """The label, if it can be a state. Raises `InvalidChainError` otherwise."""
     try:
@@ -224,14 +245,16 @@ def as_states(labels: Iterable[Any] | None, count: int) -> States:
     """The labels that a user gave for `count` states, or 0 … count − 1."""
     if labels is None:
         return RangeStates(range(count))
-    if not isinstance(labels, Iterable) or isinstance(labels, set | frozenset):
+    if not np.iterable(labels) or isinstance(labels, set | frozenset):
         raise InvalidChainError(f"The states must come in order, but they are {quote(labels)}. Give a list of labels.")
     if isinstance(labels, np.ndarray):
         labels = map(tuple, labels.tolist()) if labels.ndim == 2 else labels.tolist()
+    if isinstance(labels, range) and labels[sys.maxsize - 1 :]:
+        raise InvalidChainError(f"{quote(labels)} is too long for {count:,} states. Give one label for each row.")
     if isinstance(labels, States):
         states = labels.for_other_moves()
     else:
-        states = RangeStates(labels) if isinstance(labels, range) else ListedStates(labels)
+        states = RangeStates(labels) if isinstance(labels, range) else ListedStates(as_list(labels, "states"))
     if len(states) != count:
         raise InvalidChainError(f"There are {len(states):,} labels for {count:,} states. Give one label for each row.")
     return states

@@ -1,19 +1,24 @@
 """Turn what users pass as a function, a set of states, a start or a length into arrays and numbers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral, Real
+import math
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from markovexact.analysis.rounding import overflowed, require_squarable
 from markovexact.analysis.symmetric import listed_positions, require_symmetric
 from markovexact.arithmetic.differences import less_constant
-from markovexact.arrays import Array, Mask
+from markovexact.arithmetic.protocol import Field
+from markovexact.arrays import Array, Floats, Mask
 from markovexact.core import Core, TransitionReward, TransitionRewardVector
-from markovexact.errors import InvalidChainError, ReducibleChainError, UndefinedError
+from markovexact.errors import InvalidChainError, ReducibleChainError, TooLargeError, UndefinedError
 from markovexact.limits import require_workspace
 from markovexact.matrices import is_instance
 from markovexact.results import StateVector
+from markovexact.states import as_list
 from markovexact.text import in_brief, listing, quote
 
 #: Values in state order, a mapping, a function of the state, or the name of one of `chain.observables`.
@@ -22,6 +27,9 @@ Function: TypeAlias = str | Iterable[Any] | Callable[[Any], Any]
 StateSet: TypeAlias = Any
 #: A label, or a distribution as a mapping, a `StateVector` or an array.
 Start: TypeAlias = Any
+
+_MOST_STEPS = 1e300  # costs and times are reckoned in floats
+_LONG_TIME = 1e8
 
 
 def name_of(f: Function) -> str:
@@ -40,6 +48,13 @@ def function(chain: Core, f: Function, role: str = "f", *, up_to_constant: bool 
             "gives mean, poisson, total_reward and discounted_reward; for the rest, use a reward on states."
         )
     return expected_values(chain, f, role, up_to_constant=up_to_constant)
+
+
+def float_values(chain: Core, f: Function) -> Floats:
+    """`function` in floats, for work that squares the values and adds them up."""
+    values = chain.field.floats(function(chain, f))
+    require_squarable(values)
+    return values
 
 
 def is_paid_on_transitions(chain: Core, f: Function) -> bool:
@@ -74,11 +89,13 @@ def raw_values(chain: Core, f: Function, role: str = "f", missing: Any = None) -
         return _from_mapping(chain, f, role, missing)
     if callable(f):
         return _evaluate(chain, f, role)
-    if not isinstance(f, Iterable) or isinstance(f, set | frozenset):
+    if not np.iterable(f) or isinstance(f, set | frozenset):
         raise InvalidChainError(
             f"{role} is {quote(f)}. Give values in state order, a mapping, a function or an observable's name."
         )
-    values = np.asarray(f) if hasattr(f, "__array__") else list(f)
+    if hasattr(f, "filled") and np.ma.is_masked(f):
+        raise InvalidChainError(f"{role} has masked values. Give a number for every state.")
+    values = np.asarray(f) if hasattr(f, "__array__") else as_list(f, role)
     if isinstance(values, np.ndarray) and values.size == chain.n_states and max(values.shape, default=1) == values.size:
         return values.ravel()
     if isinstance(values, np.ndarray) and values.ndim != 1:
@@ -160,18 +177,30 @@ def subset(chain: Core, states: StateSet) -> Mask:
     if states in chain.states:
         mask[listed_positions(chain.states, [states])] = True
     elif callable(states):
-        mask[:] = _evaluate(chain, lambda state: bool(states(state)), "The set")
-    elif isinstance(states, str) and states in chain.named_functions:
-        mask[:] = chain.named_functions[states] != 0
-    elif isinstance(states, str) or not isinstance(states, Iterable) or _is_mistyped_label(chain, states):
+        mask[:] = _evaluate(chain, lambda state: truth(states(state), "The set"), "The set")
+    elif _is_indicator(chain, states):
+        missing = False if chain.states.orbits is None else None  # on orbits, a state left out could be a twin
+        mask[:] = np.asarray(raw_values(chain, states, "The set", missing)) != 0
+    elif isinstance(states, str) or not np.iterable(states) or _is_mistyped_label(chain, states):
         chain.index(states)
     else:
-        labels = states.tolist() if isinstance(states, np.ndarray) else list(states)
+        labels = states.tolist() if isinstance(states, np.ndarray) else as_list(states, "The set")
         if len(labels) == chain.n_states and _are_flags(labels) and not _are_flags(chain.states[:1]):
             mask[:] = labels  # True and False would otherwise pass for the labels 1 and 0
         else:
             mask[listed_positions(chain.states, labels)] = True
     return mask
+
+
+def _is_indicator(chain: Core, states: StateSet) -> bool:
+    """Whether a set is given by a value for each state, which is 0 or False outside it."""
+    if isinstance(states, str):
+        return states in chain.named_functions
+    if isinstance(states, StateVector):
+        return np.ndim(states) == 1
+    if isinstance(states, Mapping):
+        return bool(states) and _are_flags(list(states.values()))
+    return is_instance(states, "pandas", "Series") and states.dtype == bool and not _are_flags(chain.states[:1])
 
 
 def _are_flags(values: Sequence[Any]) -> bool:
@@ -195,7 +224,7 @@ def start_law(chain: Core, start: Start) -> Array:
         require_one_law(chain, "Starting from π", "Give a start")
         return chain.kernel.law.value
     label_like = isinstance(start, str) or (isinstance(start, tuple) and isinstance(chain.states[0], tuple))
-    if start in chain.states or label_like or not isinstance(start, Iterable):
+    if start in chain.states or label_like or not np.iterable(start):
         return field.indicator(np.arange(chain.n_states) == chain.index(start))
     values = raw_values(chain, start, "start", missing=0)
     law = function(chain, values, "start")
@@ -204,29 +233,76 @@ def start_law(chain: Core, start: Start) -> Array:
             f"start gives state {quote(chain.states[position])} the probability "
             f"{in_brief(field.export(law[position]))}. Probabilities are at least 0."
         )
-    total = law.sum(keepdims=True)
-    rounding = 1e-6 if getattr(values, "dtype", None) == np.float32 else 1e-9
-    if field.differ(total, field.zeros(1) + field.one, rounding).any():
+    total, is_one = total_of(field, law, 1e-6 if getattr(values, "dtype", None) == np.float32 else 1e-9)
+    if not is_one:
         raise InvalidChainError(
-            f"start sums to {in_brief(field.export(total[0]))}, not 1. Give a distribution, or one state's label."
+            f"start sums to {in_brief(field.export(total))}, not 1. Give a distribution, or one state's label."
         )
-    return law / total[0]
+    return law / total
+
+
+def total_of(field: Field, chances: Array, rounding: float = 1e-9) -> tuple[Any, bool]:
+    """The sum of some numbers that should be a distribution, and whether it is 1 but for `rounding`."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = chances.sum(keepdims=True)
+    is_one = not overflowed(total[0]) and not field.differ(total, field.zeros(1) + field.one, rounding).any()
+    return total[0], is_one
 
 
 def whole_number(value: Any, role: str, least: int = 0) -> int:
     """A count. A float such as 1e6 will do."""
-    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or value < least:
+    if not _is_finite_from(value, least) or isinstance(value, bool) or value % 1 != 0:
         raise InvalidChainError(f"{role} is {quote(value)}. Give a whole number, at least {least}.")
-    return int(value)  # type: ignore[call-overload]
+    count = int(value)
+    if count > _MOST_STEPS:
+        raise TooLargeError(f"{role} is {quote(value)}, which is out of all reach. Give a smaller number.")
+    return count
+
+
+def _is_finite_from(value: Any, least: int) -> bool:
+    return isinstance(value, Real) and not value < least and value < math.inf
 
 
 def run_length(chain: Core, value: Any, role: str = "n", *, positive: bool = False) -> Any:
     """A number of steps or, in continuous time, an elapsed time."""
     if not chain.kernel.is_continuous:
         return whole_number(value, role, int(positive))
-    if not isinstance(value, Real | Integral) or not 0 <= float(value) < np.inf or (positive and value == 0):
+    time = _as_time(value) if _is_finite_from(value, 0) else math.nan
+    if not time >= (sys.float_info.min if positive else 0):
         raise InvalidChainError(f"{role} is {quote(value)}. Give a time {'above' if positive else 'of at least'} 0.")
-    return float(value)
+    # Finding the fastest rate takes a pass over the chain, so only a time that could matter pays for it.
+    if time > _LONG_TIME and time * float(chain.kernel.in_floats().rates.exits.max(initial=1)) > _MOST_STEPS:
+        raise TooLargeError(f"{role} is {quote(value)}, by which the jumps are beyond counting. Give a shorter time.")
+    return time
+
+
+def _as_time(value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+
+
+def flag(value: Any, role: str) -> bool:
+    """An option that is on or off."""
+    if value is not None and not isinstance(value, int | np.integer | np.bool_):
+        raise InvalidChainError(f"{role} is {quote(value)}. Give True or False.")
+    return bool(value)
+
+
+def choice(value: Any, role: str, options: Collection[str]) -> None:
+    """Raise `InvalidChainError` unless the value is one of these words."""
+    if not isinstance(value, str) or value not in options:
+        *others, last = map(repr, options)
+        raise InvalidChainError(f"{role} is {quote(value)}. Use {', '.join(others)} or {last}.")
+
+
+def truth(answer: Any, role: str) -> bool:
+    """What a user's predicate answered, as True or False."""
+    try:
+        return bool(answer)
+    except (TypeError, ValueError):
+        raise InvalidChainError(f"{role} answers {quote(answer)} for a state. Return True or False.") from None
 
 
 def require_one_law(chain: Core, question: str, remedy: str = "") -> None:

@@ -12,6 +12,23 @@ from markovexact.results import Explanation
 def probability(chain: Core, x: Any, y: Any) -> Any:
     """The probability of a step from `x` to `y`.
 
+    Parameters
+    ----------
+    x, y : labels
+
+    Returns
+    -------
+    number
+
+    Raises
+    ------
+    UnknownStateError
+        If `x` or `y` is not a state.
+    UndefinedError
+        If the chain holds only orbits.
+
+    Examples
+    --------
     >>> mx.models.reset_walk(0.25, 3).probability(1, 2)
     0.25
     """

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from markovexact import progress
-from markovexact.analysis.arguments import whole_number
+from markovexact.analysis.arguments import total_of, whole_number
 from markovexact.analysis.derived import Chain, for_other_steps
 from markovexact.arithmetic import field_for, field_named
 from markovexact.arithmetic.differences import complement
@@ -17,6 +17,7 @@ from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Indices
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError, UndefinedError
+from markovexact.states import as_list
 from markovexact.text import in_brief, quote
 
 _MOST_FACTORS = 10_000
@@ -60,11 +61,31 @@ def power(chain: Chain, k: int) -> Chain:
 def mixture(chains: Iterable[Chain], weights: Iterable[Any] | None = None) -> Chain:
     """At each step, use one of `chains`, chosen with the probabilities `weights`. They are equal by default.
 
+    Parameters
+    ----------
+    chains : list of chains
+        They have the same states, in any order, and the same kind of time.
+    weights : list of numbers, optional
+
+    Returns
+    -------
+    MarkovChain or ContinuousChain
+        It has the observables of all the chains, less any rewards on transitions.
+
+    Raises
+    ------
+    InvalidChainError
+        If the chains have different states, or the weights are not a distribution.
+    UndefinedError
+        If some chain holds orbits, and another does not hold the same.
+
+    Examples
+    --------
     >>> stay, flip = mx.MarkovChain([[1.0, 0], [0, 1.0]]), mx.MarkovChain([[0, 1.0], [1.0, 0]])
     >>> mx.mixture([stay, flip], [0.75, 0.25]).probability(0, 1)
     0.25
     """
-    parts = list(chains) if isinstance(chains, Iterable) else []
+    parts = as_list(chains, "chains") if np.iterable(chains) else []
     if not parts or not all(isinstance(part, Core) for part in parts):
         raise InvalidChainError(f"chains is {quote(chains)}. Give a list of at least one chain.")
     if len({part.kernel.is_continuous for part in parts}) > 1:
@@ -72,24 +93,41 @@ def mixture(chains: Iterable[Chain], weights: Iterable[Any] | None = None) -> Ch
     _require_same_orbits(parts)
     if weights is None:
         weights = [Fraction(1, len(parts))] * len(parts)
-    given = list(weights) if isinstance(weights, Iterable) else [weights]
+    given = as_list(weights, "weights") if np.iterable(weights) else [weights]
     if len(given) != len(parts):
         raise InvalidChainError(f"There are {len(given)} weights for {len(parts)} chains. Give one for each.")
     field = common_field(parts, field_for(given))
     shares = field.array(given)
-    total = shares.sum(keepdims=True)
-    if len(field.negative(shares)) or field.differ(total, field.array([1])).any():
+    total, is_one = total_of(field, shares)
+    if len(field.negative(shares)) or not is_one:
         raise InvalidChainError(
-            f"The weights are {in_brief(tuple(given))}, with sum {in_brief(field.export(total[0]))}. "
+            f"The weights are {in_brief(tuple(given))}, with sum {in_brief(field.export(total))}. "
             "Give probabilities: each at least 0, with sum 1."
         )
-    matrix = weighted_sum([aligned(c, parts[0], field) for c in parts], list(shares / total))
+    matrix = weighted_sum([aligned(c, parts[0], field) for c in parts], list(shares / np.array([total], field.dtype)))
     return _combined(parts, kernel_from(field, matrix, continuous=parts[0].kernel.is_continuous))
 
 
 def lazy(chain: Chain, stay: Any = Fraction(1, 2)) -> Chain:
     """The chain that stays put with probability `stay`, and otherwise steps. It has the same π, and no period.
 
+    Parameters
+    ----------
+    stay : number
+        Give a probability that is very near 1 as a fraction or as text, which is taken from 1 before it is rounded.
+
+    Returns
+    -------
+    MarkovChain
+        It has the same observables, less any rewards on transitions.
+
+    Raises
+    ------
+    InvalidChainError
+        If `stay` is not between 0 and 1.
+
+    Examples
+    --------
     >>> mx.MarkovChain([[0, 1.0], [1.0, 0]]).lazy().probability(0, 0)
     0.5
     """

@@ -76,7 +76,9 @@ def subs(chain: Chain, values: Mapping[Any, Any] | None = None, /, **named: Any)
     >>> mx.models.hard_core(2, 2, p=sympy.Symbol("p")).subs(p="1/2").asymptotic_variance("occupied")
     Fraction(692, 343)
     """
-    given = {**(values or {}), **named}
+    if values is not None and not hasattr(values, "items"):
+        raise InvalidChainError(f"values is {quote(values)}. Give a mapping from symbols to values, or name them.")
+    given = ({} if values is None else dict(values.items())) | named
     if not given:
         raise InvalidChainError("subs needs at least one value. For example: chain.subs(p=Fraction(1, 2)).")
     matrix = chain.kernel.matrix()

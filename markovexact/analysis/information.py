@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import require_one_law, require_whole
+from markovexact.analysis.arguments import flag, require_one_law, require_whole
 from markovexact.analysis.classes import is_reversible, require_known_structure
 from markovexact.analysis.rounding import refuse_floats
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Field
@@ -27,7 +27,7 @@ def path_probability(chain: Core, path: Iterable[Any], *, log: bool = False) -> 
     0.125
     """
     require_whole(chain, "path_probability")
-    field, matrix = chain.field, chain.kernel.matrix()
+    field, matrix, log = chain.field, chain.kernel.matrix(), flag(log, "log")
     same = getattr(path, "states", None) is chain.states and hasattr(path, "indices")
     visited = path.indices if same else chain.states.positions(path)  # type: ignore[attr-defined]
     if not len(visited):
@@ -58,6 +58,7 @@ def entropy_rate(chain: Core, *, exact: bool = False) -> Any:
     """
     require_whole(chain, "entropy_rate")
     require_one_law(chain, "entropy_rate")
+    exact = flag(exact, "exact")
     matrix, law = chain.kernel.matrix(), chain.record("entropy_rate", chain.kernel.law)
     matrix.reserve(64)
     flows = matrix.per_entry(law) * matrix.weights
@@ -88,6 +89,7 @@ def entropy_production(chain: Core, *, exact: bool = False) -> Any:
     """
     require_known_structure(chain, "entropy_production")
     require_one_law(chain, "entropy_production")
+    exact = flag(exact, "exact")
     field, (members,) = chain.field, chain.structure.closed_classes
     rates = chain.kernel.rates.restrict(members)
     back = rates.find(rates.indices, rates.sources)

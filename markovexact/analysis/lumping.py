@@ -12,7 +12,7 @@ from markovexact.arithmetic.lumping import Mismatch, Partition
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError
 from markovexact.limits import require_workspace
-from markovexact.states import States, as_states
+from markovexact.states import States, as_list, as_states
 from markovexact.text import in_brief, quote
 
 _GROUPS = list, set, frozenset, range, np.ndarray
@@ -44,9 +44,10 @@ def lump(chain: Chain, partition: Any) -> Chain:
 def _read_partition(chain: Core, partition: Any) -> tuple[Partition, States]:
     if isinstance(partition, Mapping) and all(isinstance(group, _GROUPS) for group in partition.values()):
         return _from_groups(chain, partition)
-    if not (isinstance(partition, Collection) or callable(partition)) and hasattr(partition, "__iter__"):
-        partition = list(partition)
-    if isinstance(partition, list | tuple | set | frozenset | np.ndarray) and _are_groups(chain, partition):
+    if not (isinstance(partition, Collection) or callable(partition)) and np.iterable(partition):
+        partition = as_list(partition, "partition")
+    listed = isinstance(partition, list | tuple | set | frozenset | np.ndarray) and np.iterable(partition)
+    if listed and _are_groups(chain, partition):
         return _from_groups(chain, dict(enumerate(partition)))
     values = raw_values(chain, partition, "partition")
     numbers: dict[Any, int] = {}

@@ -5,16 +5,21 @@ from contextlib import suppress
 from statistics import NormalDist
 from typing import Any
 
+import numpy as np
+
 from markovexact.analysis.arguments import Function, Start, function, require_one_law, start_law
 from markovexact.analysis.derived import in_floats
+from markovexact.analysis.rounding import require_finite
 from markovexact.analysis.variance import asymptotic_variance, average_moments
 from markovexact.arithmetic import field_named
 from markovexact.arithmetic.differences import complement
 from markovexact.core import Core
-from markovexact.errors import InvalidChainError, TooLargeError
+from markovexact.errors import AccuracyError, InvalidChainError, TooLargeError
 from markovexact.text import quote
 
 _CLOSE_ENOUGH = 1e-4  # the relative accuracy of the search
+_BIAS_ROUNDING = 1e-13  # of the size of f
+_VAST = 2**40  # the search gallops past this length, or it could take a thousand doublings
 _LINEAR = 1e-5  # a confidence below this is proportional to its z, to ten digits
 
 
@@ -56,21 +61,28 @@ def required_length(chain: Core, f: Function, precision: Any, confidence: Any = 
     allowed = largest_error / _normal_quantile(confidence)
     law = None if start is None else chain.field.floats(start_law(chain, start))
     values = function(chain, f, up_to_constant=True)
-    values = chain.field.floats(values - values[chain.structure.closed_classes[0][0]])
+    with np.errstate(over="ignore"):
+        values = chain.field.floats(values - values[chain.structure.closed_classes[0][0]])
+    require_finite(values, "The range of f")
     chain = in_floats(chain)
     centred = chain.kernel.centre(values)
-    length = asymptotic_variance(chain, centred) / allowed / allowed
-    if length > 1e300:
+    length = asymptotic_variance(chain, centred) / allowed / allowed if allowed else math.inf
+    if not length <= 1e300:
         raise TooLargeError(f"A precision of {largest_error:.3g} needs more than 1e300 steps. Ask for less.")
+    if law is not None and allowed < _BIAS_ROUNDING * (chain.kernel.law.value @ np.abs(centred)):
+        raise AccuracyError(
+            f"Floats cannot tell a start's bias to {largest_error:.3g}. Ask for less, or give no start."
+        )
     rounded: Any = float if chain.kernel.is_continuous else math.ceil
 
     def suffices(n: Any) -> bool:
         bias, variance = average_moments(chain, centred, n, law)
+        bias = 0 if law is None else bias  # from π, it is only rounding
         return bool(bias * bias + variance <= allowed * allowed * (1 + _CLOSE_ENOUGH))
 
     short = long = rounded(length) or rounded(1)
     while not suffices(long):
-        short, long = long, 2 * long
+        short, long = long, long * (2 if long < _VAST else _VAST)
     while (middle := rounded((short + long) / 2)) < long * (1 - _CLOSE_ENOUGH):
         short, long = (short, middle) if suffices(middle) else (middle, long)
     return long

@@ -55,6 +55,23 @@ def discounted_reward(chain: Core, f: Function, discount: Any) -> StateVector:
 
     In continuous time `discount` is a rate above 0, and the sum is the integral of exp(−discount · t) f(Xₜ).
 
+    Parameters
+    ----------
+    f : function of the state in any form, or the name of a reward on transitions
+    discount : number
+        Give a factor that is very near 1 as a fraction or as text, which is taken from 1 before it is rounded.
+
+    Returns
+    -------
+    StateVector
+
+    Raises
+    ------
+    InvalidChainError
+        If `discount` is out of its range.
+
+    Examples
+    --------
     >>> mx.MarkovChain([[0.5, 0.5], [0.5, 0.5]]).discounted_reward([1, 0], 0.5)
     StateVector({0: 1.5, 1: 0.5})
     """

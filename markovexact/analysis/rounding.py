@@ -1,6 +1,8 @@
 """Guards for formulas that divide by a result, or subtract two. An exact result has no error, and passes them all."""
 
-from typing import NoReturn
+import math
+import sys
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -8,6 +10,8 @@ from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Field, Solved
 from markovexact.arrays import Array, Mask
 from markovexact.core import Core
 from markovexact.errors import AccuracyError, ParameterError
+
+_LARGEST_SQUARED = 1e140
 
 
 def refuse_floats(cause: str) -> NoReturn:
@@ -18,6 +22,27 @@ def require_divisible(field: Field, solved: Solved, quantity: str) -> None:
     """Raise `AccuracyError` if rounding may have spoiled one of these positive numbers."""
     if solved.route.error and field.floats(solved.value).min() < SMALLEST:
         refuse_floats(f"{quantity} divides by a probability that is too small for floats")
+
+
+def overflowed(number: Any) -> bool:
+    return isinstance(number, float) and not math.isfinite(number)
+
+
+def require_below(numbers: Any, largest: float, quantity: str) -> None:
+    """Raise `AccuracyError` if these are floats, and one is larger than this or has overflowed."""
+    values = np.asarray(numbers)
+    if values.dtype.kind == "f" and not np.abs(values).max(initial=0) <= largest:
+        raise AccuracyError(f"{quantity} goes beyond {largest:.2g}, which is too large for floats. Scale it down.")
+
+
+def require_finite(numbers: Any, quantity: str) -> None:
+    """Raise `AccuracyError` if a result has overflowed."""
+    require_below(numbers, sys.float_info.max, quantity)
+
+
+def require_squarable(values: Array) -> None:
+    """Raise `AccuracyError` unless floats can hold long sums of the squares of a function's values."""
+    require_below(values, _LARGEST_SQUARED, "f, which this squares,")
 
 
 def cancels(field: Field, plus: Array, minus: Array, error: float) -> Mask:

@@ -12,7 +12,7 @@ import numpy as np
 from markovexact.analysis.arguments import Function, function, require_one_law, require_whole
 from markovexact.analysis.conversion import as_rational, symbols
 from markovexact.analysis.hitting import solve_on
-from markovexact.analysis.rounding import heavy_state, refuse_floats
+from markovexact.analysis.rounding import heavy_state, refuse_floats, require_finite
 from markovexact.analysis.stationary import mean, stationary_distribution
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Solved
 from markovexact.arrays import Array, objects
@@ -53,13 +53,17 @@ def mean_derivative(chain: Core, f: Function, wrt: Direction) -> Any:
     if not isinstance(wrt, tuple | Mapping):
         return _slope(chain, mean(chain, f), _symbol(chain, wrt))
     response = chain.record("mean_derivative", _response(chain, _changes(chain, wrt)))
-    return chain.field.export(response @ chain.kernel.centre(function(chain, f, up_to_constant=True)))
+    values = function(chain, f, up_to_constant=True)
+    with np.errstate(over="ignore", invalid="ignore"):
+        slope = response @ chain.kernel.centre(values)
+    require_finite(slope, "The derivative of the mean of f")
+    return chain.field.export(slope)
 
 
 def _symbol(chain: Core, wrt: Any) -> Any:
     known = symbols(chain)
     for symbol in known:
-        if wrt in (symbol, symbol.name):
+        if isinstance(wrt, str | type(symbol)) and wrt in (symbol, symbol.name):
             return symbol
     has = f"Its symbols are {listing(known, len(known))}" if known else "It has none"
     raise InvalidChainError(
@@ -87,13 +91,16 @@ def _changes(chain: Core, wrt: Any) -> list[tuple[int, int, Any]]:
 
 
 def _response(chain: Core, changes: list[tuple[int, int, Any]]) -> Solved:
-    for value, route in _attempts(chain, changes):
-        if route.error <= TOLERANCE:
-            return Solved(value, route)
-    if chain.n_states > _MOST_IN_FRACTIONS:
-        refuse_floats("In floats, this derivative is the difference of two nearly equal numbers")
-    exact = as_rational(chain)
-    return Solved(exact.field.floats(_response(exact, changes).value), Route("fractions", "floats would cancel", 1e-16))
+    with np.errstate(over="ignore", invalid="ignore"):
+        solved = next((found for found in _attempts(chain, changes) if found.route.error <= TOLERANCE), None)
+    if solved is None:
+        if chain.n_states > _MOST_IN_FRACTIONS:
+            refuse_floats("In floats, this derivative is the difference of two nearly equal numbers")
+        exact = as_rational(chain)
+        route = Route("fractions", "floats would cancel", 1e-16)
+        solved = Solved(exact.field.floats(_response(exact, changes).value), route)
+    require_finite(solved.value, "The derivative of π")
+    return solved
 
 
 def _attempts(chain: Core, changes: list[tuple[int, int, Any]]) -> Iterator[Solved]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from markovexact.analysis.arguments import require_whole, whole_number
+from markovexact.analysis.arguments import flag, require_whole, whole_number
 from markovexact.arithmetic.protocol import Solved
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError
@@ -32,7 +32,7 @@ def absolute_spectral_gap(chain: Core, *, exact: bool = False) -> Any:
 
 def _gap(chain: Core, name: str, *, absolute: bool, exact: bool) -> Any:
     require_whole(chain, name)
-    structure = chain.structure
+    structure, exact = chain.structure, flag(exact, "exact")
 
     def known(value: int, reason: str) -> Solved:
         return Solved(chain.field.spectral_constant(value, exact), Route("the graph alone", reason))
@@ -57,6 +57,7 @@ def eigenvalues(chain: Core, k: int | None = None, *, exact: bool = False) -> An
     array([ 1.  , -0.75,  0.25,  0.  ,  0.  ])
     """
     require_whole(chain, "eigenvalues")
+    exact = flag(exact, "exact")
     count = chain.n_states if k is None else whole_number(k, "k", 1)
     if count > chain.n_states:
         raise InvalidChainError(f"k is {count:,}, but the chain has only {chain.n_states:,} eigenvalues.")

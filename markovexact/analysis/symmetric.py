@@ -14,7 +14,7 @@ from markovexact import progress
 from markovexact.arithmetic import field_named
 from markovexact.arrays import Indices
 from markovexact.errors import InvalidChainError
-from markovexact.states import States
+from markovexact.states import States, as_list
 from markovexact.text import quote
 
 _BATCH = 256  # orbits, each of which may hold thousands of states
@@ -40,7 +40,7 @@ def listed_positions(states: States, labels: Iterable[Any]) -> Indices:
     """The positions of a list of states. On a chain of orbits, it must hold each of its orbits in full."""
     if states.orbits is None:
         return states.positions(labels)
-    labels = list(labels)
+    labels = as_list(labels, "The set")
     positions = np.unique(states.positions(map(states.orbits.representative, labels)))
     listed = set(labels)
     for position, twin in _twins(states, positions):

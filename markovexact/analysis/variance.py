@@ -20,11 +20,13 @@ from markovexact.analysis.arguments import (
     start_law,
 )
 from markovexact.analysis.derived import in_floats
+from markovexact.analysis.rounding import require_finite
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arrays import Array
 from markovexact.core import Core, fingerprint
 from markovexact.errors import InvalidChainError, UndefinedError
 from markovexact.results import Moments, StateVector
+from markovexact.states import as_list
 
 
 def poisson(chain: Core, f: Function) -> StateVector:
@@ -67,7 +69,7 @@ def asymptotic_covariance(chain: Core, fs: Iterable[Function]) -> Array:
     0.504373177843
     """
     require_one_law(chain, "asymptotic_covariance")
-    given = fs if np.iterable(fs) and not isinstance(fs, str) else []
+    given = as_list(fs, "fs") if np.iterable(fs) and not isinstance(fs, str) else []
     functions = [function(chain, f, up_to_constant=True) for f in given]
     if not functions:
         raise InvalidChainError("asymptotic_covariance needs a list of functions. For one, use asymptotic_variance.")
@@ -97,10 +99,18 @@ def autocovariance(chain: Core, f: Function, lags: Any) -> Any:
     array([1.  , 0.5 , 0.25])
     """
     require_one_law(chain, "autocovariance")
-    if not isinstance(lags, Iterable):
+    if not np.iterable(lags):
         return autocovariance(chain, f, [lags]).item(0)
-    values, lengths = function(chain, f, up_to_constant=True), [run_length(chain, lag, "A lag") for lag in lags]
+    values = function(chain, f, up_to_constant=True)
+    lengths = [run_length(chain, lag, "A lag") for lag in as_list(lags, "lags")]
     chain, values = timed(chain, values)
+    with np.errstate(over="ignore", invalid="ignore"):
+        covariances = _autocovariances(chain, values, lengths)
+    require_finite(covariances, "The autocovariance of f")
+    return chain.field.export_array(covariances)
+
+
+def _autocovariances(chain: Core, values: Array, lengths: list[Any]) -> Array:
     kernel = chain.kernel
     centred = kernel.centre(np.where(chain.structure.recurrent, values, chain.field.zero))
     weighted, ahead, now = kernel.law.value * centred, centred, 0
@@ -108,7 +118,7 @@ def autocovariance(chain: Core, f: Function, lags: Any) -> Any:
     for k in sorted(range(len(lengths)), key=lengths.__getitem__):
         ahead, now = kernel.advance(ahead, lengths[k] - now, backward=True), lengths[k]
         covariances[k] = weighted @ ahead
-    return chain.field.export_array(covariances)
+    return covariances
 
 
 def average_moments(chain: Core, f: Function, n: Any, start: Start = None) -> Moments:
@@ -130,4 +140,7 @@ def timed(chain: Core, *vectors: Array) -> tuple[Any, ...]:
     """The chain and some vectors, in floats if time is continuous, since exp(tQ) is not rational."""
     if not chain.kernel.is_continuous:
         return chain, *vectors
-    return in_floats(chain), *map(chain.field.floats, vectors)
+    rounded = list(map(chain.field.floats, vectors))
+    for values in rounded:
+        require_finite(values, "f")
+    return in_floats(chain), *rounded

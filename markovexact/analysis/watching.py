@@ -48,6 +48,22 @@ def time_reversal(chain: Chain) -> Chain:
 def censor(chain: Chain, states: StateSet) -> Chain:
     """The chain seen only while it is in `states`. Its π is the old one, conditioned on that set.
 
+    Parameters
+    ----------
+    states : set of states, in any form
+
+    Returns
+    -------
+    MarkovChain or ContinuousChain
+        It holds orbits if this chain does, and has the same observables, less any rewards on transitions.
+
+    Raises
+    ------
+    UndefinedError
+        If the chain can leave the set for good.
+
+    Examples
+    --------
     >>> mx.models.reset_walk(0.5, 5).censor([0, 2]).probability(0, 2)
     0.25
     """

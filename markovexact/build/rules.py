@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from markovexact import progress
-from markovexact.analysis.arguments import require_callable, whole_number
+from markovexact.analysis.arguments import choice, require_callable, truth, whole_number
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.validation import Entries
 from markovexact.build.symmetry import OrbitRule
@@ -99,8 +99,7 @@ def truncate(
 
 
 def require_boundary(boundary: Any) -> None:
-    if boundary not in ("stay", "reset"):
-        raise InvalidChainError(f"boundary is {quote(boundary)}. Use 'stay' or 'reset'.")
+    choice(boundary, "boundary", ["stay", "reset"])
 
 
 class Explored:
@@ -163,7 +162,7 @@ def explore(
     labels, positions = [require_hashable(start)], {start: 0}
     if keep is not None:
         require_callable(keep=keep)
-        if not keep(start):
+        if not truth(keep(start), "keep"):
             raise InvalidChainError(f"keep rejects the start {quote(start)}. Start from a state that is kept.")
     counts: list[int] = []
     columns: list[int] = []
@@ -174,9 +173,9 @@ def explore(
             for target, value in moves_from(rule, state).items():
                 position = positions.get(target)
                 if position is None:
-                    if value == 0 or value == "0":
+                    if _is_zero(value):
                         continue
-                    position = positions[target] = len(labels) if keep is None or keep(target) else -1
+                    position = positions[target] = len(labels) if keep is None or truth(keep(target), "keep") else -1
                     if position >= 0:
                         labels.append(target)
                 columns.append(position)
@@ -186,6 +185,14 @@ def explore(
                 _require_room(labels, len(values), max_states)
                 advance(_LOOK_EVERY)
     return Explored(labels, counts, columns, values, arithmetic)
+
+
+def _is_zero(value: Any) -> bool:
+    """What is no number at all is not 0. It is refused later, with the other entries."""
+    try:
+        return bool(value == 0 or value == "0")
+    except (TypeError, ValueError, ArithmeticError):
+        return False
 
 
 def moves_from(rule: Rule, state: Any) -> Mapping[Any, Any]:

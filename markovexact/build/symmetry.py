@@ -103,7 +103,7 @@ class OrbitRule:
         Raises `InvalidChainError` if a state moves differently from its representative.
         """
         for state in states:
-            if self.orbit(state) != state:
+            if self.orbit(state) not in {state}:
                 raise InvalidChainError(
                     f"canonical gives {quote(state)}, and turns that into {quote(self.orbit(state))}. "
                     "A canonical form must be its own canonical form."

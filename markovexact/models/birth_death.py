@@ -1,6 +1,5 @@
 """A birth–death chain: a queue or a population that changes by one at a time."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from markovexact.arithmetic.protocol import Field
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
 from markovexact.models.parts import on_a_line, probability, require_room
+from markovexact.states import as_list
 from markovexact.text import in_brief
 
 _SUM_ROUNDING = 1e-15
@@ -65,8 +65,8 @@ def _listed(given: Any, states: range, name: str) -> list[Any]:
         for state in (state for state in states if state not in given):
             raise InvalidChainError(f"{name} has no value for state {state}. Give one for each state that can so move.")
         return [given[state] for state in states]
-    values = list(given) if isinstance(given, Iterable) else [given]
-    if isinstance(given, Iterable) and len(values) != len(states):
+    values = as_list(given, name) if np.iterable(given) else [given]
+    if np.iterable(given) and len(values) != len(states):
         raise InvalidChainError(
             f"{name} has {len(values):,} values. Give one for each of the states {states[0]} … {states[-1]}."
         )

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import whole_number
+from markovexact.analysis.arguments import choice, whole_number
 from markovexact.arithmetic.differences import complement
 from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.rates import Sparse
 from markovexact.chain import MarkovChain
-from markovexact.models.parts import chances, choice, require_room
+from markovexact.models.parts import chances, require_room
 from markovexact.states import ListedStates
 
 Order = tuple[int, ...]

@@ -6,19 +6,24 @@ which balances the error of the spacing against that of the cut-off tails.
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import whole_number
+from markovexact.analysis.arguments import choice, whole_number
+from markovexact.analysis.rounding import require_below
+from markovexact.arithmetic import field_named
 from markovexact.arrays import Floats
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
 from markovexact.models.parts import require_room
-from markovexact.samplers.conditional import gibbs
+from markovexact.samplers.conditional import SCANS, gibbs
+from markovexact.states import as_list
 from markovexact.text import quote
 
+_LARGEST = 1e100  # of the data, which are squared and multiplied
 _STEP = 1e-3  # of the differences that give the curvature
 
 
@@ -31,7 +36,8 @@ def discretised_gibbs(
     row for each coordinate. A state is a tuple of grid positions.
     """
     points, size = whole_number(points, "points", 2), len(guess)
-    require_room(points**size, points * size if scan == "random" else points**size / 2, "A grid")
+    choice(scan, "scan", SCANS)
+    require_room(points**size, points * size if scan == "random" else points**size // 2, "A grid")
     logged = slice(size - positive, size)
 
     def values_at(u: Floats) -> Floats:
@@ -73,11 +79,10 @@ def _normal_approximation(log_weight: Callable[[Floats], Any], first: Floats) ->
 
 def measurements(values: Any, name: str, least: float = -math.inf) -> Floats:
     """A list of finite numbers, none of them below `least`."""
-    try:
-        numbers = np.array(values, float)
-        if numbers.ndim == 1 and len(numbers) and np.isfinite(numbers).all() and numbers.min() >= least:
+    with suppress(InvalidChainError):
+        numbers = field_named("float").array(as_list(values, name))
+        if not isinstance(values, str) and len(numbers) and numbers.min() >= least:
+            require_below(numbers, _LARGEST, name)
             return numbers
-    except (TypeError, ValueError):
-        pass
     bound = f" of at least {least:g}" if least > -math.inf else ""
     raise InvalidChainError(f"{name} is {quote(values)}. Give a list of numbers{bound}.")

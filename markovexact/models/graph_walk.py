@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from markovexact.analysis.arguments import whole_number
+from markovexact.analysis.arguments import choice, whole_number
 from markovexact.analysis.composition import lazy
 from markovexact.build.graphs import from_networkx
 from markovexact.chain import MarkovChain
-from markovexact.models.parts import chances, choice, require_room
+from markovexact.models.parts import chances, require_room
 from markovexact.structure import levels
 
 

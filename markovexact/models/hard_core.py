@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from markovexact import progress
-from markovexact.analysis.arguments import whole_number
+from markovexact.analysis.arguments import choice, flag, whole_number
 from markovexact.arithmetic import field_for
 from markovexact.arithmetic.differences import complement
 from markovexact.arithmetic.products import in_turn
@@ -33,7 +33,6 @@ from markovexact.models.orbits import (
 )
 from markovexact.models.parts import kernel_of, probability
 from markovexact.states import BitStates
-from markovexact.text import quote
 
 _REMEDY = "Use a smaller lattice or graph."
 
@@ -60,8 +59,8 @@ def hard_core(
     >>> mx.models.hard_core(nx.petersen_graph(), p=0.3).n_states
     76
     """
-    if scan not in ("random", "systematic"):
-        raise InvalidChainError(f"scan is {quote(scan)}. Use 'random' or 'systematic'.")
+    choice(scan, "scan", ["random", "systematic"])
+    periodic, orbits = flag(periodic, "periodic"), flag(orbits, "orbits")
     if orbits and scan != "random":
         raise InvalidChainError("A systematic scan is not symmetric, so it has no orbits. Use scan='random'.")
     on_graph = is_instance(rows, "networkx", "Graph")
@@ -170,7 +169,7 @@ def random_scan(
     in_parallel(count, stretches(range(n)))
     counts = np.zeros(n, np.int32)
     counts[rows] = occupied[rows] + free[rows]
-    indptr, choice = offsets(counts), np.array([complement(field, p), p], field.dtype) / sites
+    indptr, chances = offsets(counts), np.array([complement(field, p), p], field.dtype) / sites
     indices, weights = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], field.dtype)
 
     def fill(part: slice) -> None:
@@ -181,7 +180,7 @@ def random_scan(
             places = cursor[chosen]
             indices[places], cursor[chosen] = targets, places + 1
         runs = np.stack([occupied[part], free[part]], axis=1).ravel()
-        weights[indptr[part.start] : indptr[part.stop]] = np.tile(choice, len(cursor)).repeat(runs)
+        weights[indptr[part.start] : indptr[part.stop]] = np.tile(chances, len(cursor)).repeat(runs)
         advance(len(cursor))
 
     with progress.task("Building the lattice", len(range(n)[rows])) as advance:

@@ -13,6 +13,7 @@ from markovexact.arrays import Floats
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
 from markovexact.models.discretisation import discretised_gibbs, measurements
+from markovexact.states import as_list
 from markovexact.text import quote
 
 _SHAPE, _RATE = 2, 2
@@ -30,9 +31,9 @@ def hierarchical_gibbs(
     >>> mx.models.hierarchical_gibbs(2).n_states
     64
     """
-    if not isinstance(groups, Sequence | np.ndarray) or not len(groups):
+    data = [measurements(group, "A group") for group in as_list(groups, "groups")]
+    if not data:
         raise InvalidChainError(f"groups is {quote(groups)}. Give a list of observations for each group.")
-    data = [measurements(group, "A group") for group in groups]
     sizes, means = np.array(list(map(len, data))), np.array(list(map(np.mean, data)))
     within = sum(len(group) * group.var() for group in data)
 

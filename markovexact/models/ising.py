@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from markovexact import progress
-from markovexact.analysis.arguments import whole_number
+from markovexact.analysis.arguments import flag, whole_number
 from markovexact.arithmetic import field_for, field_named
 from markovexact.arithmetic.protocol import Field
 from markovexact.arithmetic.rates import Sparse
@@ -19,6 +19,7 @@ from markovexact.limits import require_memory
 from markovexact.models.hard_core import lattice_edges, neighbour_masks
 from markovexact.models.parts import kernel_of, number_of
 from markovexact.states import BitStates
+from markovexact.text import quote
 
 _NEIGHBOURS = 4
 _MOST_EXPONENT = 650  # a smaller probability than exp(−650) is close to underflow
@@ -36,11 +37,11 @@ def ising(rows: int, cols: int, beta: Any, h: Any = 0, *, periodic: bool = False
     """
     shape = whole_number(rows, "rows", 1), whole_number(cols, "cols", 1)
     sites = shape[0] * shape[1]
-    job = f"An Ising model with 2^{sites} states"
-    require_memory(2.0 ** min(sites, 900) * (100 + 16 * sites), job, "Use a smaller lattice.")
+    job = f"An Ising model with 2^{quote(sites)} states"
+    require_memory(2.0 ** min(sites, 900) * (100 + 16 * min(sites, 900)), job, "Use a smaller lattice.")
     field, odds = _odds_of_staying(beta, h)
     flips, stays = field.one / (field.one + odds) / sites, odds / (field.one + odds) / sites
-    codes, masks = np.arange(2**sites), neighbour_masks(sites, lattice_edges(*shape, periodic))
+    codes, masks = np.arange(2**sites), neighbour_masks(sites, lattice_edges(*shape, flag(periodic, "periodic")))
     ups, holding, agreement = _count(codes), field.zeros(len(codes)), np.zeros(len(codes), np.int64)
     indices, weights = np.empty((len(codes), sites), np.int32), np.empty((len(codes), sites), field.dtype)
     for bit, mask in enumerate(progress.track(masks, "Building the lattice", sites)):

@@ -92,7 +92,9 @@ class SiteOrbits(Orbits):
         return owners, self._labels(codes[owners, columns + 1])
 
     def agrees_with(self, other: Orbits) -> bool:
-        return isinstance(other, SiteOrbits) and np.array_equal(*(np.unique(x.images, axis=1) for x in (self, other)))
+        if not isinstance(other, SiteOrbits):
+            return False
+        return np.array_equal(np.unique(self.images, axis=1), np.unique(other.images, axis=1))
 
 
 def orbit_states(codes: Array, shape: tuple[int, ...], images: Array) -> BitStates:

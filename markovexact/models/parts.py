@@ -1,7 +1,6 @@
 """What the models share: reading parameters, refusing what cannot fit, and making a chain from valid moves."""
 
 import math
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
 from markovexact.limits import require_memory
 from markovexact.states import RangeStates
-from markovexact.text import in_brief, quote
+from markovexact.text import in_brief
 
 _MOST_DIGITS = 280
 
@@ -66,11 +65,6 @@ def at_least(field: Field, value: Any, name: str, bound: int, *, strictly: bool 
             f"{name} is {in_brief(value)}. Give a number {'above' if strictly else 'of at least'} {bound}."
         )
     return number
-
-
-def choice(value: Any, name: str, options: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in options:
-        raise InvalidChainError(f"{name} is {quote(value)}. Use one of {', '.join(map(repr, options))}.")
 
 
 def require_room(states: float, moves_each: float, model: str) -> None:

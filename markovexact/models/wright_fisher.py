@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.analysis.arguments import whole_number
+from markovexact.analysis.rounding import require_below
 from markovexact.arithmetic.differences import complement, difference
 from markovexact.arithmetic.protocol import Field
 from markovexact.arrays import Array
@@ -13,6 +14,7 @@ from markovexact.chain import MarkovChain
 from markovexact.models.parts import Default, at_least, dense_on_a_line, field_of, probability, require_room
 
 _NONE = Default(0)
+_MOST_FITNESS = 1e280
 
 
 def wright_fisher(size: int, mutation: Any = _NONE, selection: Any = _NONE) -> MarkovChain:
@@ -31,6 +33,7 @@ def wright_fisher(size: int, mutation: Any = _NONE, selection: Any = _NONE) -> M
         probability(field, mutation, "mutation"),
         difference(field, at_least(field, selection, "selection", -1, strictly=True), -1),
     )
+    require_below(fitness, _MOST_FITNESS, "selection")
     copies = field.array(np.arange(size + 1))
     ours, theirs, keep = copies * fitness, copies[::-1], complement(field, flip)
     hit, miss = ((a * keep + b * flip) / (ours + theirs) for a, b in ((ours, theirs), (theirs, ours)))

@@ -8,12 +8,14 @@ from itertools import combinations
 from numbers import Real
 from typing import Any
 
-from markovexact.analysis.arguments import Function, name_of, raw_values
+from markovexact.analysis.arguments import Function, flag, name_of, raw_values
 from markovexact.analysis.composition import common_field
+from markovexact.analysis.rounding import require_finite
 from markovexact.arithmetic import field_for
 from markovexact.chain import Chain
 from markovexact.errors import InvalidChainError, MarkovError, ParameterError
 from markovexact.samplers.dominance import MOST_STATES, dominates, share_target
+from markovexact.states import as_list, require_hashable
 from markovexact.tables import Table, Tabular
 from markovexact.text import listing, quote
 
@@ -43,7 +45,7 @@ class SamplerComparison(Tabular):
     samplers: Mapping[Any, Performance]
 
     def __getitem__(self, name: Any) -> Performance:
-        if name not in self.samplers:
+        if require_hashable(name) not in self.samplers:
             names = listing(self.samplers, len(self.samplers))
             raise InvalidChainError(f"There is no sampler {quote(name)}. Use one of {names}.")
         return self.samplers[name]
@@ -64,7 +66,7 @@ class SamplerComparison(Tabular):
         return self._dominates(a, b, per_cost, MOST_STATES)
 
     def _dominates(self, a: Any, b: Any, per_cost: bool, most_states: int) -> bool:
-        cost_a, cost_b = (self[a].cost, self[b].cost) if per_cost else (1, 1)
+        cost_a, cost_b = (self[a].cost, self[b].cost) if flag(per_cost, "per_cost") else (1, 1)
         return dominates(self[a].chain, self[b].chain, cost_a, cost_b, most_states)
 
     def table(self) -> Table:
@@ -120,6 +122,8 @@ def compare(chains: Mapping[Any, Chain], f: Function, cost: Any = None) -> Sampl
         variance, field = chain.asymptotic_variance(own), common_field([chain], field_for([costs[name]]))
         work = field.number(variance) * field.number(costs[name])
         efficiency = math.inf if work == field.zero else field.export(field.one / work)
+        if work != field.zero:
+            require_finite([field.export(work), efficiency], f"The efficiency of {quote(name)}, or its inverse,")
         rows[name] = Performance(chain, chain.mean(own), variance, costs[name], efficiency)
     return SamplerComparison(name_of(f), rows)
 
@@ -134,12 +138,19 @@ def _function_for(chain: Chain, chains: list[Chain], f: Function) -> Function:
 
 def _costs(names: list[Any], cost: Any) -> dict[Any, Any]:
     if cost is not None and not isinstance(cost, Mapping):
-        if not hasattr(cost, "__len__") or len(cost) != len(names):
+        cost = as_list(cost, "cost")
+        if len(cost) != len(names):
             raise InvalidChainError(f"cost is {quote(cost)}. Give one for each of the {len(names)} samplers.")
         cost = dict(zip(names, cost, strict=True))
     for name, value in (cost or {}).items():
         if name not in names:
             raise InvalidChainError(f"cost names {quote(name)}, but the samplers are {listing(names, len(names))}.")
-        if not (0 < float(value) < math.inf if isinstance(value, Real) else getattr(value, "is_positive", False)):
+        if not _is_positive(value):
             raise InvalidChainError(f"The cost of {quote(name)} is {quote(value)}. Give a number above 0.")
     return dict.fromkeys(names, 1) | dict(cost or {})
+
+
+def _is_positive(value: Any) -> bool:
+    if isinstance(value, Real):
+        return bool(not value <= 0 and value < math.inf)
+    return getattr(value, "is_positive", False) is True

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from markovexact import progress
+from markovexact.analysis.arguments import choice, flag
 from markovexact.arithmetic.products import kernel_from, product, weighted_sum
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arithmetic.weights import Target, field_of, listed
@@ -15,6 +16,8 @@ from markovexact.errors import InvalidChainError
 from markovexact.limits import require_memory
 from markovexact.samplers.finish import chain_for, in_range
 from markovexact.text import quote
+
+SCANS = "random", "systematic", "reversible"
 
 
 def gibbs(weights: Any, scan: str = "random", *, log: bool = False) -> MarkovChain:
@@ -27,8 +30,8 @@ def gibbs(weights: Any, scan: str = "random", *, log: bool = False) -> MarkovCha
     >>> sampler.stationary_distribution()[0, 0], sampler.is_reversible
     (0.5, False)
     """
-    if scan not in ("random", "systematic", "reversible"):
-        raise InvalidChainError(f"scan is {quote(scan)}. Use 'random', 'systematic' or 'reversible'.")
+    choice(scan, "scan", SCANS)
+    log = flag(log, "log")
     states, values = listed(weights)
     for state in states:
         if not isinstance(state, tuple) or not state or len(state) != len(states[0]):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import require_whole
+from markovexact.analysis.arguments import choice, flag, require_whole
 from markovexact.analysis.composition import aligned, common_field, converted
 from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.protocol import Field
@@ -34,6 +34,7 @@ def metropolis(weights: Any, proposal: Any, *, acceptance: str = "metropolis", l
     >>> walk.probability(2, 3), walk.stationary_distribution()[2]
     (0.25, 0.5)
     """
+    log = flag(log, "log")
     if isinstance(proposal, ContinuousChain):
         raise InvalidChainError("The proposal runs in continuous time. Use its jump_chain() or uniformized().")
     if isinstance(proposal, MarkovChain):
@@ -95,7 +96,8 @@ def _from_rows(states: States, rows: list[Any], repeat: bool = False) -> MarkovC
         columns, values, counts = np.tile(columns, n), values * n, counts * n
     sources = np.repeat(np.arange(n), counts)
     try:
-        return MarkovChain(from_triples(states, sources, np.where(columns < 0, sources, columns), values, None))
+        with np.errstate(over="ignore"):  # a sum that overflows is refused as a sum
+            return MarkovChain(from_triples(states, sources, np.where(columns < 0, sources, columns), values, None))
     except InvalidChainError as error:
         cause = str(error).partition(". ")[0]
         raise InvalidChainError(
@@ -117,8 +119,7 @@ def _on_states(proposal: MarkovChain, states: States, field: Field) -> Sparse:
 
 
 def _corrected(target: Target, proposal: Sparse, acceptance: str) -> MarkovChain:
-    if acceptance not in ("metropolis", "barker"):
-        raise InvalidChainError(f"acceptance is {quote(acceptance)}. Use 'metropolis' or 'barker'.")
+    choice(acceptance, "acceptance", ["metropolis", "barker"])
     field, kernel = target.field, kernel_from(target.field, proposal)
     moves = kernel.rates
     x, y, returns = moves.sources, moves.indices, moves.at(moves.indices, moves.sources, field.zero)

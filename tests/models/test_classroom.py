@@ -108,13 +108,13 @@ def test_ising_in_each_arithmetic():
         (lambda: models.birth_death(3, [0.1] * 4, 0.1), "birth has 4 values"),
         (lambda: models.gamblers_ruin(0), "goal is 0"),
         (lambda: models.wright_fisher(5, selection=-1), "above -1"),
-        (lambda: models.graph_walk("wheel", 5), "Use one of 'cycle'"),
-        (lambda: models.card_shuffle(3, "overhand"), "Use one of 'riffle'"),
+        (lambda: models.graph_walk("wheel", 5), "Use 'cycle'"),
+        (lambda: models.card_shuffle(3, "overhand"), "Use 'riffle'"),
         (lambda: models.ising(2, 2, 1000.0), "too rare"),
         (lambda: models.card_shuffle(52), "memory"),
         (lambda: models.ising(10**5, 10**5, 0.1), "memory"),
         (lambda: models.graph_walk("hypercube", 10**9), "memory"),
-        (lambda: models.ehrenfest(10**400), "memory"),
+        (lambda: models.ehrenfest(10**299), "memory"),
     ],
 )
 def test_bad_parameters(build, message):

@@ -12,7 +12,7 @@ from markovexact.analysis.arguments import Function, Start, require_one_law, req
 from markovexact.analysis.derived import in_floats
 from markovexact.analysis.ergodicity import correlation, following, harris
 from markovexact.analysis.ergodicity.distance import distances
-from markovexact.analysis.ergodicity.drift import bulk, drift_values, return_values
+from markovexact.analysis.ergodicity.drift import bulk, drift_floats, return_values
 from markovexact.analysis.ergodicity.harris import Geometric, Powers
 from markovexact.arithmetic.protocol import Kernel
 from markovexact.arrays import Array, Floats
@@ -63,7 +63,7 @@ def convergence_bounds(
     harris.require_aperiodic(chain)
     lengths, m = following.lengths_of(chain, n), harris.read_steps(chain, steps)
     law = None if start is None else chain.field.floats(start_law(chain, start))
-    values = None if V is None else chain.field.floats(drift_values(chain, V))
+    values = None if V is None else drift_floats(chain, V)
     distance, floats = distances(chain, lengths, start), in_floats(chain)
     powers = cache(lambda: Powers(floats.kernel, m))
     recipes: dict[str, Callable[[], list[Described]]] = {

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import require_one_law, require_whole
+from markovexact.analysis.arguments import flag, require_one_law, require_whole
 from markovexact.analysis.ergodicity import correlation, cut_norm, following
 from markovexact.analysis.ergodicity.distance import over_starts
 from markovexact.analysis.ergodicity.order import least
@@ -86,7 +86,7 @@ def rho_mixing(chain: Core, n: Any, *, exact: bool = False) -> Any:
     """
     require_whole(chain, "rho_mixing")
     chain, lengths = _stationary(chain, "rho_mixing", n)
-    if exact:
+    if flag(exact, "exact"):
         return following.shaped(n, objects(correlation.exactly(chain.kernel, length) for length in lengths))
     return following.shaped(n, np.array([correlation.largest(chain.kernel, length) for length in lengths]))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from markovexact.analysis.arguments import Function, StateSet, function, require_whole, subset
+from markovexact.analysis.arguments import Function, StateSet, choice, function, require_whole, subset
 from markovexact.analysis.classes import is_reversible
 from markovexact.analysis.ergodicity.drift import (
     Drift,
@@ -20,6 +20,7 @@ from markovexact.analysis.ergodicity.drift import (
     return_values,
 )
 from markovexact.analysis.ergodicity.order import absolute, below, position_of_largest
+from markovexact.analysis.rounding import require_squarable
 from markovexact.analysis.variance import solve_covariance
 from markovexact.arrays import Array, Mask
 from markovexact.core import Core
@@ -62,6 +63,7 @@ class CltConditions(Tabular):
     conditions: dict[str, Condition]
 
     def __getitem__(self, name: str) -> Condition:
+        choice(name, "The condition", self.conditions)
         return self.conditions[name]
 
     def table(self) -> Table:
@@ -83,6 +85,7 @@ def clt_conditions(
     """
     require_whole(chain, "clt_conditions")
     values, power = function(chain, f), exponent(tau)
+    require_squarable(values)
     if power == 1:
         raise InvalidChainError("tau is 1, and here it is the exponent of the polynomial drift. Give 0 ≤ tau < 1.")
     heights = None if V is None else drift_values(chain, V)

@@ -10,7 +10,7 @@ from markovexact.analysis.arguments import Function, function, require_one_law, 
 from markovexact.analysis.ergodicity import following
 from markovexact.analysis.ergodicity.correlation import slowest_decay
 from markovexact.analysis.ergodicity.distance import farthest_pair, require_pairs
-from markovexact.analysis.ergodicity.drift import drift_values, likeliest
+from markovexact.analysis.ergodicity.drift import drift_floats, drift_values, likeliest
 from markovexact.analysis.ergodicity.harris import require_aperiodic
 from markovexact.analysis.ergodicity.order import absolute, greatest
 from markovexact.analysis.hitting import solve_on
@@ -58,7 +58,7 @@ def forgetting(chain: Core, V: Function, steps: int | None = None) -> Forgetting
     require_whole(chain, "forgetting")
     require_one_law(chain, "forgetting")
     require_aperiodic(chain)
-    values, kernel = chain.field.floats(drift_values(chain, V)), chain.kernel.in_floats()
+    values, kernel = drift_floats(chain, V), chain.kernel.in_floats()
     following.require_dense(kernel, _JOB, _REMEDY, products=200)
     require_pairs(kernel, _JOB, _REMEDY, times=100)
     m = 1 if steps is None else whole_number(steps, "steps", 1)

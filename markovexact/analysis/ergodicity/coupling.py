@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from markovexact import progress
-from markovexact.analysis.arguments import Start, require_whole, start_law
+from markovexact.analysis.arguments import Start, choice, require_whole, start_law
 from markovexact.analysis.ergodicity import following
 from markovexact.analysis.ergodicity.order import lesser
 from markovexact.analysis.hitting import solve_on, sure_to_reach
@@ -17,11 +17,9 @@ from markovexact.arithmetic.protocol import Field, Kernel
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Indices
 from markovexact.core import Core
-from markovexact.errors import InvalidChainError
 from markovexact.limits import require_memory
 from markovexact.states import RangeStates
 from markovexact.tables import Table, Tabular
-from markovexact.text import quote
 
 _REMEDY = "tv_between is the tail of the best coupling's time, and needs no pairs."
 _SHOWN = (0, 1, 2, 4, 8, 16)
@@ -84,8 +82,7 @@ def coupling_time(chain: Core, first: Start, second: Start = None, *, coupling: 
     (Fraction(1, 8), Fraction(2, 1))
     """
     require_whole(chain, "coupling_time")
-    if coupling not in ("maximal", "independent"):
-        raise InvalidChainError(f"coupling is {quote(coupling)}. Use 'maximal' or 'independent'.")
+    choice(coupling, "coupling", ["maximal", "independent"])
     field, n, maximal = chain.field, chain.n_states, coupling == "maximal"
     moves = (chain.kernel.rates.nnz + n) ** 2 / 2
     job = f"The chain of the {n * (n - 1) // 2:,} pairs of states"

@@ -123,7 +123,8 @@ def farthest_pair(field: Field, columns: Array, weights: Array) -> Any:
     radii = absolute(field, rows - rows.sum(axis=0) / len(rows)).sum(axis=1)
     while len(rows) > 1:
         # By the triangle inequality, only a pair whose radii about the centre are large can do better.
-        slack = radii - best * weights
+        with np.errstate(over="ignore"):  # a weight that large rules its state out
+            slack = radii - best * weights
         lead = position_of_largest(field, slack)
         hopeful = below(field, -slack, slack[lead])
         hopeful[lead] = False

@@ -10,10 +10,11 @@ import numpy as np
 from markovexact.analysis.arguments import Function, StateSet, function, require_one_law, require_whole, subset
 from markovexact.analysis.ergodicity.order import below, position_of_largest
 from markovexact.analysis.hitting import solve_on, sure_to_reach
+from markovexact.analysis.rounding import require_below, require_finite
 from markovexact.arithmetic import field_for
 from markovexact.arithmetic.literals import as_fraction
 from markovexact.arithmetic.protocol import Field, Kernel
-from markovexact.arrays import Array, Mask, objects
+from markovexact.arrays import Array, Floats, Mask, objects
 from markovexact.core import Core
 from markovexact.errors import AccuracyError, InvalidChainError, ParameterError, UndefinedError
 from markovexact.results import StateVector
@@ -22,6 +23,7 @@ from markovexact.text import in_brief, quote
 
 _NET_ROUNDING = 1e-15  # a rise and a fall of V this close are equal, as far as floats can tell
 _MOST_ROOT = 64
+_LARGEST_V = 1e305  # sums of a few values must not overflow
 _BULK = 0.75
 
 
@@ -96,12 +98,15 @@ def drift_of(chain: Core, values: Array, inside: Mask, tau: Fraction) -> Drift:
     if len(outside):
         worst = outside[position_of_largest(field, change[outside] / scale[outside])]
         d = field.zero - change[worst] / scale[worst]
+    with np.errstate(over="ignore"):
+        fall = d * scale
+    require_finite(fall, "d·V^τ")
     if len(members):
-        needs = change[members] + d * scale[members]
+        needs = change[members] + fall[members]
         b = field.largest(np.append(needs, b))
         worst = worst if len(outside) else members[position_of_largest(field, needs)]
     holds = bool(field.signs(np.array([d], field.dtype))[0] > 0)
-    sides = {"PV − V": change, "bound": b * field.indicator(inside) - d * scale}
+    sides = {"PV − V": change, "bound": b * field.indicator(inside) - fall}
     change_vector, bound = (StateVector(chain.states, field.export_array(side), name) for name, side in sides.items())
     shown_tau = field.export(field.number(tau))
     return Drift(
@@ -131,12 +136,20 @@ def net_change(kernel: Kernel, values: Array) -> Array:
 def drift_values(chain: Core, V: Function) -> Array:
     """The values of V, which must be at least 1."""
     field, values = chain.field, function(chain, V, "V")
+    require_below(values, _LARGEST_V, "V")
     low = field.negative(values - field.one)
     for position in low[field.differ(values[low], field.zeros(len(low)) + field.one, 1e-12)][:1]:
         raise InvalidChainError(
             f"V is {in_brief(field.export(values[position]))} at state {quote(chain.states[position])}. "
             "A drift function is at least 1 everywhere: add a constant to it, or scale it up."
         )
+    return values
+
+
+def drift_floats(chain: Core, V: Function) -> Floats:
+    """`drift_values` in floats."""
+    values = chain.field.floats(drift_values(chain, V))
+    require_below(values, _LARGEST_V, "V")
     return values
 
 

@@ -14,6 +14,7 @@ from markovexact.arrays import Array, Indices
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError, TooLargeError
 from markovexact.limits import require_memory
+from markovexact.states import as_list
 from markovexact.text import quote
 
 #: Work that is known to take longer is refused before it starts.
@@ -28,7 +29,7 @@ def lengths_of(chain: Core, n: Any) -> list[Any]:
     """One number of steps or time, or a sequence of them, as a list."""
     if isinstance(n, str):
         raise InvalidChainError(f"n is {quote(n)}. Give a number, or a sequence of numbers.")
-    return [run_length(chain, length) for length in (n if is_sequence(n) else [np.asarray(n).item()])]
+    return [run_length(chain, length) for length in (as_list(n, "n") if is_sequence(n) else [np.asarray(n).item()])]
 
 
 def is_sequence(n: Any) -> bool:

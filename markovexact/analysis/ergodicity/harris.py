@@ -18,6 +18,7 @@ from markovexact.analysis.arguments import Function, require_one_law, require_wh
 from markovexact.analysis.ergodicity import following
 from markovexact.analysis.ergodicity.drift import drift_values
 from markovexact.analysis.ergodicity.ladder import Ladder
+from markovexact.analysis.rounding import require_finite
 from markovexact.arithmetic.protocol import Kernel
 from markovexact.arrays import Floats
 from markovexact.core import Core
@@ -49,7 +50,7 @@ class Geometric(NamedTuple):
     def time(self) -> float:
         """When the bound reaches the aim."""
         rounds = math.log(max(self.constant / _AIM, 2)) / self.decay if self.decay > 0 else math.inf
-        return float(self.steps * max(1, np.ceil(rounds)))
+        return float(self.steps) * max(1.0, float(np.ceil(rounds)))
 
 
 def decay_of(gain: float) -> float:
@@ -176,6 +177,7 @@ def best_level_set(chain: Core, V: Function, steps: Any = None) -> LevelSet:
     require_one_law(chain, "best_level_set")
     require_aperiodic(chain)
     exact = drift_values(chain, V)
+    require_finite(chain.field.floats(exact), "V")
     values = chain.field.floats(exact)
     best = contractions(Powers(chain.kernel.in_floats(), read_steps(chain, steps)), values, None)[0]
     if best.bound.decay == 0:

@@ -63,6 +63,6 @@ def maximal_coupling(first: Any, second: Any) -> Coupling:
 def _as_mapping(law: Any) -> dict[Any, Any]:
     if hasattr(law, "items") and len(law):
         return dict(law.items())
-    if isinstance(law, list | tuple | np.ndarray) and np.ndim(law) == 1 and len(law):
+    if isinstance(law, list | tuple | np.ndarray) and getattr(law, "ndim", 1) == 1 and len(law):
         return dict(enumerate(law))
     raise InvalidChainError(f"{quote(law)} is not a law. Give a mapping {{state: probability}}, or a list.")

@@ -41,7 +41,7 @@ class FloatField(Field):
         return float(exact)
 
     def array(self, values: Any) -> Floats:
-        numeric = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+        numeric = isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.itemsize <= 8
         if numeric or set(map(type, values)) <= _PLAIN - {int}:
             numbers = np.asarray(values, np.float64)
             if np.count_nonzero(np.isfinite(numbers)) == numbers.size:
