@@ -63,6 +63,12 @@ def against_exponential(cells: Indices, groups: Indices) -> Suspect:
     return Suspect(float(_log_mean_exp(np.array([totals]))[0]), int(present[by_group.argmax()]))
 
 
+def against_long_pairs(sums: Floats) -> float:
+    """The log evidence that these numbers are too large, if each should be at most a sum of two draws."""
+    tilts = 2.0 ** -np.arange(1, 9)
+    return float(_log_mean_exp(np.array([tilts * sums.sum() + 2 * len(sums) * np.log1p(-tilts)]))[0])
+
+
 def worst_cut(draws: Floats) -> Excess:
     """The quantile at which the draws differ most from the law, to show what is wrong."""
     draws = draws[~np.isnan(draws)]

@@ -29,6 +29,7 @@ from markovexact.text import listing, quote
 
 MOST_OBSERVABLES = 4
 _BYTES_PER_WAIT = 160
+_LATEST_TIME = 1e100  # so that sums of squares stay within floats
 
 
 def check_path(
@@ -144,6 +145,8 @@ def _timed(states: States, path: Any, times: Any) -> tuple[Path, Waits]:
     """The path, and the wait in each state that it leaves. A last state that is given twice has a wait too."""
     visited = positions_along(states, path)
     entered = field_named("float").array(list(times) if isinstance(times, Iterator) else np.atleast_1d(times))
+    if np.any(np.abs(entered) > _LATEST_TIME):
+        raise InvalidChainError(f"times go beyond ±{_LATEST_TIME:g}. Measure them, and the rates, in larger units.")
     if entered.shape != visited.shape or np.any(np.diff(entered) < 0):
         raise InvalidChainError(
             f"times must ascend, with one for each of the path's {len(visited):,} states: the moment of entering it."

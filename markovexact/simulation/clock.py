@@ -18,6 +18,8 @@ _DECADE = 10
 _SECOND_ROUNDING = 0.25
 #: So many waits are whole numbers of a false tick with a chance of at most 2⁻⁶⁴.
 _ENOUGH_TO_SHOW_A_TICK = 64
+#: Rounding gives at least one wait of 0 for every two of one tick, so it gives this many and no 0 once in 10⁷ times.
+_ENOUGH_TO_EXPECT_A_TIE = 40
 _OFF_TICK = 0.01  # of a tick: room for the rounding of floats
 _MOST_TICKS = 1e9  # far beyond this, every float looks like a whole number
 
@@ -36,7 +38,7 @@ class Waits(NamedTuple):
 
 def exact_waits(times: Floats) -> Waits:
     """The waits between ascending times that were rounded only to floats."""
-    return Waits(np.diff(times), np.spacing(times[1:]))
+    return Waits(np.diff(times), np.spacing(np.maximum(np.abs(times[:-1]), np.abs(times[1:]))))
 
 
 def logged_waits(times: Floats) -> Waits:
@@ -51,18 +53,28 @@ def logged_waits(times: Floats) -> Waits:
     # Where no wait gives a bound, a log is taken to show at least whole units, or the leading digit.
     spacing = np.where(np.isfinite(spacing), spacing, max(1.0, float(np.abs(times).max())))
     error = np.maximum(spacing[:-1], spacing[1:])
-    tick = _tick(waits, error[0]) if len(waits) and not below_zero else 0.0
-    return Waits(waits, error, tick, int(np.cumprod(error < (1 + _OFF_TICK) * tick).sum()))
+    tick = _tick(waits, error.min()) if len(waits) else 0.0
+    if not tick and _shortest_is_no_tick(waits):
+        return exact_waits(times)
+    ticked = 0 if below_zero else int(np.cumprod(error < (1 + _OFF_TICK) * tick).sum())
+    return Waits(waits, error, tick, ticked)
 
 
 def _tick(waits: Floats, about: float) -> float:
     """The length near `about` of which all waits are whole multiples, or 0 if the waits show none."""
-    waits = waits[(waits > 0) & (waits < _MOST_TICKS * about)]
+    waits = waits[(waits > 0) & (waits / _MOST_TICKS < about)]
     ticks = np.maximum(np.rint(waits / about), 1)
     if len(waits) < _ENOUGH_TO_SHOW_A_TICK:
         return 0.0
     tick = float(waits.sum() / ticks.sum())
     return tick if np.abs(waits / tick - ticks).max() < _OFF_TICK else 0.0
+
+
+def _shortest_is_no_tick(waits: Floats) -> bool:
+    """Whether many waits are about as short as the shortest and none is 0, as when a fast state has a fixed wait."""
+    if len(waits) < _ENOUGH_TO_SHOW_A_TICK or not waits.min():
+        return False
+    return bool(np.count_nonzero(waits <= (1 + _SECOND_ROUNDING) * waits.min()) >= _ENOUGH_TO_EXPECT_A_TIE)
 
 
 def _spacing(times: Floats) -> Floats:

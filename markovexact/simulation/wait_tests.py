@@ -16,7 +16,7 @@ import numpy as np
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Floats, Indices
 from markovexact.results import Comparison
-from markovexact.simulation.bets import against_exponential, cells_of, worst_cut
+from markovexact.simulation.bets import against_exponential, against_long_pairs, cells_of, worst_cut
 from markovexact.simulation.clock import Waits
 from markovexact.simulation.evidence import p_value
 from markovexact.states import States
@@ -45,24 +45,25 @@ class WaitTests:
     def __init__(self, states: States, rates: Sparse, visited: Indices, waits: Waits) -> None:
         self.states, self.rates, self.visited = states, rates, visited
         self.exits = rates.row_sums(rates.weights)[visited[:-1]]
-        logged, error = waits.logged[: len(self.exits)], waits.error[: len(self.exits)]
-        self.scaled, self.errors = self.exits * logged, self.exits * error
+        self.logged, self.error = waits.logged[: len(self.exits)], waits.error[: len(self.exits)]
+        self.scaled, slack = self.exits * self.logged, self.exits * self.error
         #: Each way to read the waits: a value for each, and the cell that it lies in.
-        self.readings = [(self.scaled, cells_of(self.scaled - self.errors, self.scaled + self.errors))]
+        self.readings = [(self.scaled, cells_of(self.scaled - slack, self.scaled + slack))]
         if waits.ticked:
-            unrounded = _after_first_tick(logged, self.exits, waits.tick, waits.ticked)
+            unrounded = _after_first_tick(self.logged, self.exits, waits.tick, waits.ticked)
             self.readings.append((unrounded, cells_of(unrounded, unrounded)))
         self.jumps = rates.find(visited[:-1], visited[1:])
 
     def lines(self) -> list[Comparison]:
         """The worst finding of each family of tests. Together, their p-values need one share of the level."""
         families = [self._by_state(), self._by_jump("before", 0), self._by_jump("after", 1), self._by_earlier_waits()]
-        found = [self._worst(family, len(families)) for family in families]
+        tests = len(families) + 1
+        found = [*(self._worst(family, tests) for family in families), self._pairs(tests)]
         return [line for line in found if line is not None]
 
     def notes(self) -> Iterator[str]:
-        coarse = np.count_nonzero(self.errors > _COARSE)
-        if coarse > _STRETCH + len(self.errors) / 10:
+        coarse = np.count_nonzero(self.exits * self.error > _COARSE)
+        if coarse > _STRETCH + len(self.error) / 10:
             yield (
                 f"For {coarse:,} waits, the times may be rounded to over a quarter of the mean wait, which weakens "
                 "the tests. If they are rounded, log more digits."
@@ -84,6 +85,18 @@ class WaitTests:
         which = "waits" if draws is self.scaled else "waits past their first tick"
         quantity = f"{which} under {cut:.2g} times their mean, {grouping.words(int(members[0]))}"
         return Comparison(quantity, expected, observed, p_value(suspect.log_evidence, families * tests))
+
+    def _pairs(self, tests: int) -> Comparison | None:
+        """A clock that is much coarser than the waits must mostly stand still, so it cannot excuse a tick at each jump.
+
+        One wait may owe its whole length to rounding, but two in a row share one error.
+        """
+        count = len(self.logged) // 2
+        logged, error, exits = (part[: 2 * count].reshape(count, 2) for part in (self.logged, self.error, self.exits))
+        least = exits.min(axis=1) * np.maximum(logged.sum(axis=1) - error.max(axis=1), 0)
+        found = p_value(against_long_pairs(least), tests)
+        quantity = "total of the waits, each over its mean"
+        return Comparison(quantity, float(len(self.scaled)), float(self.scaled.sum()), found) if found < 1 else None
 
     def _state(self, k: int) -> str:
         return quote(self.states[self.visited[k]])
@@ -155,10 +168,10 @@ def _after_first_tick(logged: Floats, exits: Floats, tick: float, ticked: int) -
     return np.where((ticks > 0) & (np.arange(len(logged)) < ticked), (ticks - 1) * per_tick + rest, np.nan)
 
 
-def _change(before: Any, after: Any, otherwise: Hashable) -> Hashable:
+def _change(before: Any, after: Any, otherwise: Hashable) -> Any:
     """The difference of two numbers, or of two tuples part by part."""
     if isinstance(before, tuple) and isinstance(after, tuple):
         return tuple(_change(x, y, x != y) for x, y in zip(before, after, strict=False))
     if isinstance(before, Real) and isinstance(after, Real):
-        return after - before  # type: ignore[operator]
+        return after - before
     return otherwise

@@ -26,6 +26,18 @@ def test_a_metronome_is_no_poisson_process():
     assert not POISSON.check_path(range(1000), times=np.zeros(1000))
 
 
+@pytest.mark.parametrize("rate", [2.0, 30.0, 1e6])
+def test_a_tick_at_every_jump_is_not_taken_for_rounding(rate):
+    chain = mx.ContinuousChain([[0, rate], [rate, 0]])
+    path, times = run(chain, 400, exponential, seed=1)
+    assert not chain.check_path(path, times=range(401)) and chain.check_path(path, times=np.ceil(times))
+
+
+def test_a_fixed_wait_in_the_fastest_state_is_not_taken_for_the_clock():
+    path, times = run(STIFF, 300, lambda rng, x: np.where(x[:-1] == 1, 1, exponential(rng, x)), seed=1)
+    assert not STIFF.check_path(path, times=times)
+
+
 def test_the_verdict_names_the_state_or_the_jump():
     for name, words in ("gamma, shape 2, in one state", "mean, in 1:"), ("tied to the last jump", "after"):
         chain, law = WRONG_WAITS[name]
@@ -82,7 +94,7 @@ def test_a_last_state_that_is_given_again_marks_the_end():
     assert THREE.check_path([0, 1, 7], times=[0, 1, 2]).details["position"] == 2
 
 
-@pytest.mark.parametrize("times", [[0, 1], [0, 2, 1], 3, [0, 1, np.nan], [[0, 1, 2]]])
+@pytest.mark.parametrize("times", [[0, 1], [0, 2, 1], 3, [0, 1, np.nan], [0, 1, 1e308], [[0, 1, 2]]])
 def test_bad_times(times):
     with pytest.raises(mx.InvalidChainError):
         THREE.check_path([0, 1, 2], times=times)
