@@ -71,11 +71,12 @@ def cgroup_room() -> float:
 def _room_in(folder: Path, files: _Files) -> float:
     try:
         limit, usage = ((folder / name).read_text().strip() for name in (files.limit, files.usage))
-        if limit == "max":
-            return math.inf
-        counts = {name: int(count) for name, count in map(str.split, (folder / "memory.stat").read_text().splitlines())}
     except OSError:  # the top group has no limit, nor has one whose memory is not controlled
         return math.inf
+    if limit == "max":
+        return math.inf
+    stat = folder / "memory.stat"  # which some sandboxes leave out
+    counts = {name: int(count) for name, count in map(str.split, _lines(stat))} if stat.exists() else {}
     # Usage includes cached files, which the kernel drops before it kills a process.
     cached = sum(counts.get(files.total + name, 0) for name in ("active_file", "inactive_file"))
     inherited = counts.get("hierarchical_memory_limit", math.inf)  # from groups that a container cannot see

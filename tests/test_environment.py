@@ -1,11 +1,11 @@
 """The package keeps working, or refuses clearly, where disk, memory or threads are short."""
 
 import errno
+import platform
 import runpy
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -110,7 +110,7 @@ def test_cgroup_1_in_a_container_that_sees_only_its_own_group(tmp_path, monkeypa
 
 
 def test_a_system_without_cgroups_has_no_such_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "_PROC", Path(tmp_path))
+    monkeypatch.setattr(memory, "_PROC", tmp_path)
     assert memory.cgroup_room() == np.inf
 
 
@@ -139,19 +139,22 @@ except mx.TooLargeError as error:
     assert ran.stdout.split()[:2] == ["2", "16.030089"] and "GB is free" in ran.stdout and "ulimit" in ran.stderr
 
 
-def test_the_process_ends_with_its_own_status_while_an_abandoned_call_is_in_blas():
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs on_exit")
+def test_the_exit_does_not_wait_for_a_library_whose_call_was_abandoned():
+    """OpenBLAS hangs only now and then, so a clean-up that aborts stands in for its own."""
     ran = python("""
-import atexit, os, signal, sys, numpy as np
+import atexit, ctypes, os, signal, sys, numpy as np
 from markovexact import progress
+libc = ctypes.CDLL(None)
+libc.on_exit(libc.abort, None)
 atexit.register(print, "tidied")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def endless(matrix):
-    matrix @ matrix
     os.kill(os.getpid(), signal.SIGINT)
     while True:
-        np.linalg.matrix_power(matrix, 2**40)
+        matrix @ matrix
 try:
-    progress.aside("Multiplying", 1e12, endless, np.eye(1200))
+    progress.aside("Multiplying", 1e12, endless, np.eye(500))
 except KeyboardInterrupt:
     sys.exit(7)
 """)
