@@ -33,7 +33,7 @@ def test_discounts_and_stays(near):
     assert mx.mixture([mx.MarkovChain(np.eye(2)), COIN], [near, REST]).spectral_gap() == close(REST)
     symbolic = mx.models.two_state(sympy.Symbol("p"), sympy.Symbol("q"))
     assert symbolic.subs(p=near, q=0.5).probability(0, 0) == close(REST)
-    assert mx.models.two_state(near, near).as_float().absolute_spectral_gap() > 0
+    assert mx.models.two_state(near, near).as_float().probability(0, 0) == close(REST)
     assert mx.ContinuousChain([[0, 0.999999999998], [0.5, 0]]).uniformized(near).probability(0, 0) == close(REST / NEAR)
 
 

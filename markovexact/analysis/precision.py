@@ -12,7 +12,7 @@ from markovexact.analysis.derived import in_floats
 from markovexact.analysis.rounding import require_finite
 from markovexact.analysis.variance import asymptotic_variance, average_moments
 from markovexact.arithmetic import field_named
-from markovexact.arithmetic.differences import complement
+from markovexact.arithmetic.differences import complement, less_constant
 from markovexact.core import Core
 from markovexact.errors import AccuracyError, InvalidChainError, TooLargeError
 from markovexact.text import quote
@@ -58,14 +58,15 @@ def required_length(chain: Core, f: Function, precision: Any, confidence: Any = 
     """
     require_one_law(chain, "required_length")
     largest_error = _positive(precision, f"precision is {quote(precision)}. Give the largest error to allow, above 0.")
-    allowed = largest_error / _normal_quantile(confidence)
+    allowed = largest_error / normal_quantile(confidence)
     law = None if start is None else chain.field.floats(start_law(chain, start))
-    values = function(chain, f, up_to_constant=True)
-    with np.errstate(over="ignore"):
-        values = chain.field.floats(values - values[chain.structure.closed_classes[0][0]])
-    require_finite(values, "The range of f")
-    chain = in_floats(chain)
-    centred = chain.kernel.centre(values)
+    given = function(chain, f, up_to_constant=True)
+    values = chain.field.floats(given)
+    require_finite(values, "f")
+    values, chain = less_constant(field_named("float"), chain.field.export_array(given), values), in_floats(chain)
+    with np.errstate(over="ignore", invalid="ignore"):
+        centred = chain.kernel.centre(values)
+    require_finite(centred, "The range of f")
     length = asymptotic_variance(chain, centred) / allowed / allowed if allowed else math.inf
     if not length <= 1e300:
         raise TooLargeError(f"A precision of {largest_error:.3g} needs more than 1e300 steps. Ask for less.")
@@ -96,7 +97,7 @@ def _positive(value: Any, refusal: str) -> float:
     raise InvalidChainError(refusal)
 
 
-def _normal_quantile(confidence: Any) -> float:
+def normal_quantile(confidence: Any) -> float:
     """The z for which a standard normal lies between −z and z with this probability."""
     refusal = f"confidence is {quote(confidence)}. Give a probability such as 0.95."
     inside = _positive(confidence, refusal)

@@ -40,6 +40,8 @@ def number_of(field: Field, value: Any, name: str) -> Any:
 def probability(field: Field, value: Any, name: str) -> Any:
     """A parameter that lies in [0, 1], as a number of the field."""
     number = number_of(field, value, name)
+    if isinstance(number, float) and 0 < number < 1:  # the usual case, which a model may ask about for every state
+        return number
     if len(field.negative(np.array([number, complement(field, number)], field.dtype))):
         raise InvalidChainError(f"{name} is {in_brief(value)}. Give a probability, between 0 and 1.")
     return number
