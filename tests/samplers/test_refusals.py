@@ -134,10 +134,6 @@ def poisson(x, rng):
     return min(rng.poisson(1), 2)  # here
 
 
-def legacy(x, rng):
-    return rng.randint(2)  # here
-
-
 def forgetful(x, rng):
     x += rng.integers(2)  # here
 
@@ -152,7 +148,6 @@ CASES = {
     ],
     "replayed": [alternating, adaptive],
     "too many branches": [redrawing, huge_draw, many_draws, unbounded, poisson],
-    "RandomState": [legacy],
     "returned None": [forgetful],
 }  # fmt: skip
 
@@ -196,17 +191,5 @@ def test_limits_on_branches_and_states():
 
 def test_the_users_own_exception_comes_with_the_way_to_it():
     with pytest.raises(IndexError) as caught:
-        mx.from_sampler(lambda x, rng: [0, 1][rng.randint(0, 2)], 0)
+        mx.from_sampler(lambda x, rng: [0, 1][rng.randint(0, 2)], 0, generator="random")
     assert "probability 1/3 with the draws [2]" in caught.value.__notes__[0]
-
-
-def test_a_choice_that_depends_on_the_library_is_not_guessed():
-    def step(grid, rng):
-        grid[rng.choice([(0, 0), (0, 1)])] ^= 1
-        return grid
-
-    start = np.zeros((2, 2), int)
-    with pytest.raises(mx.InvalidChainError, match="generator='numpy'"):
-        mx.from_sampler(step, start)
-    assert ((1, 0), (0, 0)) in mx.from_sampler(step, start, generator="random").states
-    assert ((1, 1), (1, 1)) in mx.from_sampler(step, start, generator="numpy").states

@@ -1,14 +1,19 @@
 """The probabilities of a fork, in the kind of number that the user's code holds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from itertools import islice
 from numbers import Rational
 from typing import Any
 
 from markovexact.matrices import is_instance
 from markovexact.samplers.tracing.tape import Fork
+from markovexact.text import in_brief, quote
+
+#: Two ways to the same probability, in floats, agree to this relative error.
+SAME_CHANCE = 1e-12
 
 
 def is_symbolic(number: Any) -> bool:
@@ -62,3 +67,19 @@ def binomial_weights(n: int, p: Any) -> list[Any]:
 
 def probability(share: Any, whole: int) -> Any:
     return Fraction(share, whole) if type(share) is int else share / whole
+
+
+def is_same_law(ours: Mapping[Hashable, Any], theirs: Mapping[Hashable, Any]) -> bool:
+    """Whether two rows are equal, up to the rounding of floats."""
+    return ours.keys() == theirs.keys() and all(_is_same(ours[state], theirs[state]) for state in ours)
+
+
+def _is_same(ours: Any, theirs: Any) -> bool:
+    if is_symbolic(ours) or is_symbolic(theirs):
+        return bool((ours - theirs).simplify() == 0)
+    return math.isclose(ours, theirs, rel_tol=SAME_CHANCE) if is_rounded(ours) or is_rounded(theirs) else ours == theirs
+
+
+def in_words(law: Mapping[Hashable, Any]) -> str:
+    shown = [f"{quote(state)}: {in_brief(chance)}" for state, chance in islice(law.items(), 6)]
+    return "{" + ", ".join(shown + ["..."] * (len(law) > len(shown))) + "}"

@@ -14,7 +14,9 @@ def copier(state: Any) -> Callable[[], Any]:
     """A quick way to fresh copies of a state, as it is now."""
     if _is_immutable(state):
         return lambda: state
-    if (type(state) is np.ndarray and state.dtype != object) or (type(state) is list and _is_immutable(tuple(state))):
+    if type(state) is np.ndarray and state.dtype != object:
+        return state.__copy__().__copy__  # unlike `copy`, it keeps the order in memory, on which `ravel` depends
+    if type(state) is list and _is_immutable(tuple(state)):
         return state.copy().copy
     if type(state) in (list, tuple) and len(set(map(id, state))) == len(state):  # shared rows must stay shared
         parts, kind = list(map(copier, state)), type(state)

@@ -1,22 +1,13 @@
 """The record of one run of a step: the forks that it met, and the way that it took at each."""
 
-import linecache
 import sys
-import sysconfig
-import traceback
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
-from types import FrameType
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from markovexact.errors import InvalidChainError, MarkovError, TooLargeError
-
-#: A file and a line number.
-Line = tuple[str, int]
+from markovexact.samplers.tracing.authors import Authors, Line, located
 
 MOST_DRAWS = 400  # that branch, in one step; a loop with no bound reaches this quickly
-_PACKAGE = str(Path(__file__).parents[2])
-_LIBRARIES = (_PACKAGE, sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen", "numpy/")
 
 DIFFERS = (
     "step did something else when it was replayed from the same state with the same draws. It depends on something "
@@ -46,8 +37,8 @@ class Stop(BaseException):
 class Tape:
     """Walks the tree of a step's draws depth first: each run repeats the last one, up to its last open fork."""
 
-    def __init__(self, max_branches: int, exact: bool) -> None:
-        self.max_branches, self.exact = max_branches, exact
+    def __init__(self, max_branches: int, exact: bool, authors: Authors) -> None:
+        self.max_branches, self.exact, self.authors = max_branches, exact, authors
         self.notes: dict[str, None] = {}
         self.failure: MarkovError | None = None
         self.rewind()
@@ -96,6 +87,10 @@ class Tape:
             del forks[-1], choices[-1], totals[-1]
         return False
 
+    def close(self) -> None:
+        """End the trace. A step that has kept its `rng` or a draw must not go on using this tape."""
+        self.rewind(_closed)
+
     def require_few(self, outcomes: float) -> None:
         """Refuse a draw with more outcomes than a whole step may have."""
         if outcomes > self.max_branches:
@@ -108,32 +103,12 @@ class Tape:
     def refuse(self, cause: str, kind: type[MarkovError] = InvalidChainError, line: Line | None = None) -> NoReturn:
         """End the run with an error at the user's line. It stands even if the user's code swallows the exception."""
         if self.failure is None:
-            self.failure = kind(located(line or users_line(sys._getframe()), cause))
+            self.failure = kind(located(line or self.authors.line(sys._getframe()), cause))
         raise Stop
 
 
-def is_users(filename: str) -> bool:
-    return not filename.startswith(_LIBRARIES)
-
-
-def users_line(innermost: FrameType | None) -> Line | None:
-    """Where the user's step is now. If all of it lives among installed libraries, its outermost line."""
-    inside = []
-    for frame, number in traceback.walk_stack(innermost):
-        if frame.f_code.co_name == "_run" and frame.f_code.co_filename.startswith(_PACKAGE):
-            break
-        inside.append((frame.f_code.co_filename, number))
-    return chosen_line(inside)
-
-
-def chosen_line(inner_first: Iterable[Line]) -> Line | None:
-    foreign = [line for line in inner_first if not line[0].startswith(_PACKAGE)]
-    ours = (line for line in foreign if is_users(line[0]) and line[0] != "<string>")  # libraries generate such code
-    return next(ours, foreign[-1] if foreign else None)
-
-
-def located(line: Line | None, cause: str) -> str:
-    if line is None:
-        return cause
-    source = linecache.getline(*line).strip()
-    return f"{line[0]}, line {line[1]}" + (f", `{source}`" if source else "") + f": {cause}"
+def _closed(fork: Fork) -> NoReturn:
+    raise InvalidChainError(
+        "This uses the rng, or a draw, that the sampler kept from an earlier trace. Make a new sampler, and let each "
+        "call of step draw from the rng that it is given."
+    )

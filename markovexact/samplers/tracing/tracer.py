@@ -2,30 +2,38 @@
 
 import math
 import statistics
-import traceback
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import pairwise, takewhile
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from markovexact.errors import InvalidChainError, TooLargeError
-from markovexact.samplers.tracing.chances import probability
+from markovexact.samplers.tracing.authors import Line, located, package_of
+from markovexact.samplers.tracing.chances import in_words, is_same_law, probability
 from markovexact.samplers.tracing.copies import copier
-from markovexact.samplers.tracing.generator import TracingGenerator
-from markovexact.samplers.tracing.outside import OUTSIDE, Generators, following, without_entropy
-from markovexact.samplers.tracing.tape import DIFFERS, FEWER_BRANCHES, Line, Stop, Tape, chosen_line, located
+from markovexact.samplers.tracing.draws import Draws
+from markovexact.samplers.tracing.foreign import FOREIGN, Generators, watched
+from markovexact.samplers.tracing.forms import Forms
+from markovexact.samplers.tracing.generator import StandIn
+from markovexact.samplers.tracing.tape import DIFFERS, FEWER_BRANCHES, Stop, Tape
 from markovexact.samplers.tracing.uniform import PLACEHOLDER
 from markovexact.simulation.labels import label_of, quick_label
-from markovexact.text import in_brief, listing, quote
+from markovexact.text import abridge, in_brief, listing, quote
 
 _ALL_REPLAYED = 2048  # branches; after these, two branches of each state are replayed
 _LEAST_REPLAYS = 200
-_WATCHED_REPLAYS = 50
+_SOME_BRANCHES = 200
 _ESTIMATE_AFTER = 4096  # branches of one state
 _PROBES = 15
 _MOST_KNOWN_FORKS = 50_000
+_LEAST_RUNS_ON_FORMS = 4096
+_UNCOMPILED = "markovexact.samplers.tracing", "array(pyobject"  # in Numba's complaint about the type of an argument
+
+#: By next state and denominator, the numerator of the probability.
+_Shares = dict[tuple[Hashable, int], Any]
 
 
 class _Branch(NamedTuple):
@@ -38,58 +46,113 @@ class _Branch(NamedTuple):
 class Tracer:
     """`row` is the rule of a step: the law of the next state from each one that has been reached."""
 
-    def __init__(self, step: Callable[[Any, Any], Any], start: Any, tape: Tape, as_numpy: bool) -> None:
-        self.step, self.tape, self.rng = step, tape, TracingGenerator(tape, as_numpy)
+    def __init__(
+        self, step: Callable[[Any, Any], Any], start: Any, tape: Tape, kind: type[StandIn], generators: Iterable[Any]
+    ) -> None:
+        self.step, self.tape, self._draws = step, tape, Draws(tape)
+        self.rng = kind(tape, self._draws)
         self.start = label_of(start)
+        self.runs = 0
         self._labels, self._copiers = {self.start: self.start}, {self.start: copier(start)}
-        self._generators, self._unwatched = Generators(step, self.rng), [self.start]
+        self._generators, self._unwatched = Generators([self.rng, *generators]), [self.start]
+        self._forms = Forms()
+        self._forms.meet(self.start, start)
+        self._digests: dict[Hashable, int] = {}
         self._branches: list[_Branch] = []
         self._dice = np.random.default_rng(0)
-        self._rows = self._work = 0
+        self._work = 0
         self._rounds = False  # once a float is met the chain is in floats, and fractions would only cost time
+        #: Gives copies of the state from which the step is being run.
+        self.fresh = self._copiers[self.start]
+        self._result: Any = None
+        self.call_between_runs(lambda runs: sys.maxsize)
+
+    def call_between_runs(self, look: Callable[[int], int]) -> None:
+        """`look` gets the number of runs so far, and returns that at which it is due again."""
+        self._look, self._due = look, 0
 
     def row(self, state: Hashable) -> dict[Hashable, Any]:
         """Each next state, with its probability."""
-        if self._work > _MOST_KNOWN_FORKS:
-            self.rng.draws.forget()
-            self._work = 0
-        shares = self._walk(state)
-        last = self._branches[-1]
-        self._rows += 1
+        shares = self._walk(state, self._copiers[state], record=True)
+        self._digests[state] = _digest(shares)
         self._unwatched.append(state)
-        if self._rows & (self._rows - 1) == 0:
+        rows = len(self._digests)
+        if rows & (rows - 1) == 0:
             self._require_own_draws()
-            self._replay(last)
-        row: dict[Hashable, Any] = {}
-        for (outcome, whole), share in shares.items():
-            self._rounds = self._rounds or type(share) is float
-            chance = share / whole if self._rounds else probability(share, whole)
-            row[outcome] = row[outcome] + chance if outcome in row else chance
-        return row
+            self._replay(self._branches[-1])
+        return self._law(shares)
 
-    def confirm(self) -> None:
-        """Replay branches in a new order, which shows any memory that the step keeps between calls."""
+    def confirm(self, watch: bool) -> None:
+        """Replay branches in a new order, and try each state in the other types in which the step returns it.
+
+        With `watch`, some of the replays look out for the clock and for new generators.
+        """
         self._require_own_draws()
         rounds = -(-_LEAST_REPLAYS // len(self._branches))
         order = self._dice.permutation(len(self._branches) * rounds) % len(self._branches)
-        plain, watched = self.step, without_entropy(self.step, self.tape)
-        for count, k in enumerate(order.tolist()):
-            self.step = watched if count < _WATCHED_REPLAYS else plain
+        for k in order.tolist():
             self._replay(self._branches[k])
+        with self._using(watched(self.step, self.tape)):
+            for branch in self._some_branches() if watch else ():
+                self._replay(branch)
+        self._require_one_law_in_all_forms()
 
-    def _walk(self, state: Hashable) -> dict[tuple[Hashable, int], Any]:
-        tape, fresh, count = self.tape, self._copiers[state], 0
-        shares: dict[tuple[Hashable, int], Any] = {}
+    def repeats(self, step: Callable[[Any, Any], Any], generators: Generators, backwards: bool) -> bool:
+        """Whether another version of the step has all the same rows. It must not move any of these generators."""
+        states = list(self._digests)[:: -1 if backwards else 1]
+        with self._using(step):
+            same = all(_digest(self._walk(state, self._copiers[state])) == self._digests[state] for state in states)
+            self._generators, self._unwatched = generators, states
+            self._require_own_draws()
+        return same
+
+    def inspects(self, kind: type[StandIn]) -> bool:
+        """Whether the step asks what its `rng` is, which shows only with one for which the answer is no."""
+        other = kind(self.tape, self._draws)
+        for branch in self._some_branches():
+            self._follow(branch.choices)
+            self.tape.failure = None
+            _attempt(self.step, self._copiers[branch.state](), other)
+        return other.inspected
+
+    def fails_again(self) -> bool:
+        """Whether the step raises on the branch of the last run."""
+        self._follow(tuple(self.tape.choices))
+        return not self._attempt(self.fresh)
+
+    def _some_branches(self) -> list[_Branch]:
+        return self._branches[:: len(self._branches) // _SOME_BRANCHES + 1]
+
+    @contextmanager
+    def _using(self, step: Callable[[Any, Any], Any]) -> Iterator[None]:
+        plain, self.step, self.tape.failure = self.step, step, None
+        try:
+            yield
+        finally:
+            self.step = plain
+
+    def _walk(self, state: Hashable, fresh: Callable[[], Any], record: bool = False) -> _Shares:
+        """Run every branch from one state. With `record`, keep some of them for replays."""
+        if self._work > _MOST_KNOWN_FORKS:
+            self._draws.forget()
+            self._work = 0
+        tape, count = self.tape, 0
+        shares: _Shares = {}
         tape.rewind()
+        self.fresh = fresh
         recorded, run, totals = max(_ALL_REPLAYED - len(self._branches), 1), self._run, tape.totals
-        sampled, most = 2 + self._rows % 7, tape.max_branches
+        sampled, most, meet = 2 + len(self._digests) % 7, tape.max_branches, self._forms.meet
         while True:
             outcome = run(state, fresh)
             share, whole, _ = totals[-1]
             key = outcome, whole
-            shares[key] = shares[key] + share if key in shares else share
             count += 1
-            if count <= recorded or count == sampled:
+            before = shares.get(key)
+            shares[key] = share if before is None else before + share
+            is_kept = count <= recorded or count == sampled
+            if is_kept or before is None:
+                meet(outcome, self._result)
+            if is_kept and record:
                 self._branches.append(_Branch(state, tuple(tape.choices), outcome, (share, whole)))
             if count == _ESTIMATE_AFTER or count > most:
                 self._require_few(state, count)
@@ -97,17 +160,45 @@ class Tracer:
                 self._work += count
                 return shares
 
+    def _law(self, shares: _Shares) -> dict[Hashable, Any]:
+        law: dict[Hashable, Any] = {}
+        for (outcome, whole), share in shares.items():
+            self._rounds = self._rounds or type(share) is float
+            chance = share / whole if self._rounds else probability(share, whole)
+            law[outcome] = law[outcome] + chance if outcome in law else chance
+        return law
+
+    def _require_one_law_in_all_forms(self) -> None:
+        last_run = self.runs + max(_LEAST_RUNS_ON_FORMS, self.runs // 8)
+        for state, fresh in self._forms.others():
+            if self.runs > last_run and not self._forms.are_few:
+                return
+            shares = self._walk(state, fresh)
+            if _digest(shares) == self._digests[state]:
+                continue
+            first = self._copiers[state]
+            law, first_law = self._law(shares), self._law(self._walk(state, first))
+            if not is_same_law(law, first_law):
+                raise InvalidChainError(
+                    f"step acts differently on equal states: it goes from {_typed(first())} to {in_words(first_law)}, "
+                    f"but from {_typed(fresh())} to {in_words(law)}. Give start the types that step returns, and "
+                    "return the same types on every branch, as in int(x)."
+                )
+
     def _run(self, state: Hashable, fresh: Callable[[], Any]) -> Hashable:
         """The label of what the step returns on the tape's branch."""
         tape = self.tape
         try:
-            result = self.step(fresh(), self.rng)
+            result = self._result = self.step(fresh(), self.rng)
         except (Stop, Exception) as error:
             self._fail(state, error)
         if tape.failure is not None:
             raise tape.failure
         if tape.at < len(tape.forks):
             self._refuse_outside(state, DIFFERS)
+        self.runs += 1
+        if self.runs >= self._due:
+            self._due = self._look(self.runs)
         try:
             return self._labels[quick_label(result)]
         except (KeyError, TypeError, Stop):
@@ -136,10 +227,14 @@ class Tracer:
         if isinstance(error, TypeError | AttributeError) and any(
             word in str(error) for word in ("UniformDraw", "dtype('O')", "'safe'")
         ):
-            frames = traceback.extract_tb(error.__traceback__)
-            line = chosen_line((frame.filename, frame.lineno or 0) for frame in reversed(frames))
             cause = f"This needs the value of a uniform draw ({error}). Only compare it, or round it as in int(u * n)."
-            raise InvalidChainError(located(line, cause)) from error
+            raise InvalidChainError(located(self.tape.authors.line_of(error), cause)) from error
+        if package_of(type(error).__module__) == "numba" and any(word in str(error) for word in _UNCOMPILED):
+            cause = (
+                "A function compiled by Numba is given rng or a uniform draw, and cannot be followed. In place of each "
+                "such function, call its py_func."
+            )
+            raise InvalidChainError(located(self.tape.authors.line_of(error), cause)) from error
         share, whole, _ = self.tape.totals[min(self.tape.at, len(self.tape.forks))]
         draws = [
             _described(fork.values[choice]) for fork, choice in zip(self.tape.forks, self.tape.choices, strict=True)
@@ -157,7 +252,8 @@ class Tracer:
 
     def _replay(self, branch: _Branch) -> None:
         self._follow(branch.choices)
-        outcome = self._run(branch.state, self._copiers[branch.state])
+        self.fresh = self._copiers[branch.state]
+        outcome = self._run(branch.state, self.fresh)
         if (tuple(self.tape.choices), outcome, self.tape.totals[-1][:2]) != branch[1:]:
             self._refuse_outside(branch.state, DIFFERS)
 
@@ -183,18 +279,20 @@ class Tracer:
         states, self._unwatched = self._unwatched, []
         if not states or not self._generators.moved():
             return
-        culprit = next((state for state in states if self._walk(state) and self._generators.moved()), states[0])
-        self.tape.rewind()
-        while True:
-            self._refuse_other_generator(culprit)
-            if not self.tape.turn():
+        for state in states:
+            self._walk(state, self._copiers[state])
+            if self._generators.moved():
+                self.tape.rewind()
+                self._refuse_other_generator(state)
+                while self.tape.turn():
+                    self._refuse_other_generator(state)
                 return
 
     def _refuse_other_generator(self, state: Hashable) -> None:
         self._generators.moved()
-        for line, moved in self._lines(state, self._generators.moved):
-            if moved:
-                raise InvalidChainError(located(line, OUTSIDE))
+        for line, cause in self._lines(state, self._generators.moved):
+            if cause:
+                raise InvalidChainError(located(line, cause))
 
     def _refuse_outside(self, state: Hashable, cause: str) -> NoReturn:
         """Refuse a run that has ended. The line is where its runs part ways or, failing that, where it returns."""
@@ -205,9 +303,9 @@ class Tracer:
             self._follow(choices)
             runs.append([line for line, _ in self._lines(state, object)])
         self._follow(choices)
-        self.step = without_entropy(self.step, self.tape)
-        self._attempt(state)
-        if self.tape.failure is not None and OUTSIDE in str(self.tape.failure):
+        with self._using(watched(self.step, self.tape)):
+            self._attempt(self._copiers[state])
+        if self.tape.failure is not None and FOREIGN in str(self.tape.failure):
             raise self.tape.failure from None
         shared = [lines[0] for lines in takewhile(lambda lines: len(set(lines)) == 1, zip(*runs, strict=False))]
         raise InvalidChainError(
@@ -217,18 +315,22 @@ class Tracer:
     def _lines(self, state: Hashable, look: Callable[[], Any]) -> list[tuple[Line | None, Any]]:
         """The user's lines on the tape's branch, each with what `look` gave after it, if that had changed."""
         visited: list[tuple[Line | None, Any]] = []
-        with following(lambda line: visited.append((line, look()))):
-            self._attempt(state)
+        with self.tape.authors.following(lambda line: visited.append((line, look()))):
+            self._attempt(self._copiers[state])
         return [(line, after) for (line, before), (_, after) in pairwise(visited) if after != before]
 
-    def _attempt(self, state: Hashable) -> None:
+    def _attempt(self, fresh: Callable[[], Any]) -> bool:
         self.tape.at, self.tape.failure = 0, None
-        _run(self.step, self._copiers[state](), self.rng)
+        return _attempt(self.step, fresh(), self.rng)
 
 
-def _run(step: Callable[[Any, Any], Any], state: Any, rng: Any) -> None:
-    with suppress(Stop, Exception):
+def _attempt(step: Callable[[Any, Any], Any], state: Any, rng: Any) -> bool:
+    """Run the step for what it shows. Returns whether it came to its end."""
+    try:
         step(state, rng)
+    except (Stop, Exception):
+        return False
+    return True
 
 
 def _described(value: Any) -> Any:
@@ -238,3 +340,13 @@ def _described(value: Any) -> Any:
     with suppress(TypeError):  # the ends hold a symbol
         return float(value[1].low + value[1].high) / 2
     return value[0]
+
+
+def _digest(shares: _Shares) -> int:
+    """A hash of a row. Each label is one object, whose id tells -1 from -2 where `hash` does not."""
+    outcomes, wholes = zip(*shares, strict=True)
+    return hash((*map(id, outcomes), *wholes, *shares.values()))
+
+
+def _typed(state: Any) -> str:
+    return abridge(repr(state), 120)

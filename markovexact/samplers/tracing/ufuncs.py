@@ -3,11 +3,13 @@
 import math
 import operator
 from collections.abc import Callable
+from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from markovexact.arrays import Array
+from markovexact.arrays import Array, objects
 from markovexact.samplers.tracing.tape import Tape
 
 COMPARE_IT = "Only compare it, as in u < p or np.log(u) < log_ratio, or round it, as in int(u * n)."
@@ -16,15 +18,16 @@ COMPARE_IT = "Only compare it, as in u < p or np.log(u) < log_ratio, or round it
 class Unsettled:
     """What this file needs of a `UniformDraw`."""
 
-    __slots__ = ("tape",)
+    __slots__ = ("kind", "tape")
     tape: Tape
+    kind: Any
 
-    def typed(self, numpy: bool) -> Any:
-        """The same number, as one of NumPy's or as one of Python's."""
+    def typed(self, kind: type) -> Any:
+        """The same number, as another type of float."""
         raise NotImplementedError
 
     def item(self) -> Any:
-        return self.typed(numpy=False)
+        return self.typed(float)
 
 
 class UniformDraws(np.ndarray):
@@ -43,11 +46,13 @@ class UniformDraws(np.ndarray):
         if function in (np.searchsorted, np.digitize) and any(argument is self for argument in arguments):
             # One at a time, or NumPy would compare each draw with the one before.
             found = [function(*(x if a is self else a for a in arguments), **options) for x in self.flat]
-            return np.array(found, np.intp).reshape(self.shape)
+            return np.array(found, np.intp).reshape(self.shape)[()]
         return super().__array_function__(function, types, arguments, options)
 
     def astype(self, dtype: Any, **options: Any) -> Any:  # type: ignore[override]
-        return self.copy() if np.dtype(dtype).kind in "fO" else np.asarray(self).astype(dtype)
+        if np.dtype(dtype).kind == "f":
+            return packed(objects(x.astype(dtype) for x in np.asarray(self).flat).reshape(self.shape))
+        return self.copy() if np.dtype(dtype).kind == "O" else np.asarray(self).astype(dtype)
 
     def tolist(self) -> Any:
         return np.asarray(np.frompyfunc(_as_python, 1, 1)(np.asarray(self))).tolist()
@@ -90,6 +95,26 @@ UFUNCS: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 
 
+def kind_of(number: Any) -> Any:
+    """The type that a number has in a real run."""
+    return number.kind if isinstance(number, Unsettled) else type(number)
+
+
+@cache
+def result_kind(operation: Callable[..., Any], *kinds: Any) -> Any:
+    """The type of what real numbers of these types give. A symbol, which no real run has, counts as a float."""
+    with np.errstate(all="ignore"):
+        return type(operation(*(kind(1) if issubclass(kind, int | Fraction | np.generic) else 1.0 for kind in kinds)))
+
+
+def _as_objects(operand: Any) -> Array:
+    """An operand as an array of objects that keep their types, where NumPy would make Python's numbers of them."""
+    entries = np.asarray(operand)
+    if entries.dtype == object or type(operand) in (int, float, bool):
+        return entries
+    return objects(entries.flat).reshape(entries.shape)
+
+
 def elementwise(tape: Tape, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Apply a ufunc to each entry, as the real numbers would have it."""
     rule, (out,) = UFUNCS.get(ufunc.__name__), options.pop("out", (None,))
@@ -100,13 +125,12 @@ def elementwise(tape: Tape, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...
         if not any(isinstance(x, Unsettled) for x in operands):
             return ufunc(*operands)
         result = rule(*map(_as_python, operands))
-        if isinstance(result, Unsettled):
-            return result.typed(numpy=True)
-        return np.bool_(result) if isinstance(result, bool | np.bool_) else np.float64(result)
+        kind = result_kind(ufunc, *map(kind_of, operands))
+        return result.typed(kind) if isinstance(result, Unsettled) else kind(result)
 
     if out is None and not any(is_array(x) and getattr(x, "ndim", 1) for x in inputs):
         return entry(*(x[()] if isinstance(x, np.ndarray) else x for x in inputs))
-    result = packed(np.asarray(np.frompyfunc(entry, len(inputs), 1)(*map(np.asarray, inputs))))
+    result = packed(np.asarray(np.frompyfunc(entry, len(inputs), 1)(*map(_as_objects, inputs))))
     if out is not None:
         out[...] = result
     return result if out is None else out

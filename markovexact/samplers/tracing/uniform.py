@@ -4,6 +4,7 @@ import math
 import operator
 import sys
 from bisect import bisect_left
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
@@ -12,10 +13,19 @@ from typing import Any, NoReturn
 import numpy as np
 
 from markovexact.arrays import Array
+from markovexact.samplers.tracing.authors import module_of
 from markovexact.samplers.tracing.chances import is_symbolic
 from markovexact.samplers.tracing.intervals import Interval, Steps
-from markovexact.samplers.tracing.tape import Tape, is_users
-from markovexact.samplers.tracing.ufuncs import COMPARE_IT, UFUNCS, Unsettled, elementwise, is_array
+from markovexact.samplers.tracing.tape import Tape
+from markovexact.samplers.tracing.ufuncs import (
+    COMPARE_IT,
+    UFUNCS,
+    Unsettled,
+    elementwise,
+    is_array,
+    kind_of,
+    result_kind,
+)
 
 _TWO_DRAWS = (
     "This combines or compares two random numbers, which cannot be enumerated. Compare each with a fixed number; "
@@ -27,19 +37,36 @@ _PLAIN = {float, int, Fraction, bool, *_NUMPY_SCALARS}
 _ASCENDING: dict[Any, bool] = {np.less: True, np.less_equal: True, np.greater: False, np.greater_equal: False}
 _SYMMETRIC: dict[Any, Any] = {np.add: operator.add, np.multiply: operator.mul}
 _FLOOR = "floor"
+_Rule = Callable[[Any, Any], Any]
+
+
+def _arithmetic(operation: Callable[[Any, Any], Any], ufunc: np.ufunc, rule: _Rule, reflected: bool = False) -> _Rule:
+    """An operator that gives the value of `rule`, in the type that the real numbers would give."""
+
+    def method(draw: "UniformDraw", other: Any) -> Any:
+        if type(other) not in _PLAIN and not draw._is_number(other):
+            operands = (other, draw) if reflected else (draw, other)
+            return ufunc(*operands) if is_array(other) else NotImplemented
+        kinds = (type(other), draw.kind) if reflected else (draw.kind, type(other))
+        kind, value = result_kind(operation, *kinds), rule(draw, other)
+        if type(value) is UniformDraw:
+            return value if value.kind is kind else value.typed(kind)
+        return kind(value)
+
+    return method
 
 
 class UniformDraw(Unsettled):
     """g(u), for a monotone g. All the numbers made from one u share `cell`, which holds its interval.
 
-    `numpy` says that the real number would be NumPy's, whose comparisons give NumPy's booleans: `~` and `+` treat
-    those differently.
+    `kind` is the type that the real number would have. The comparisons of NumPy's floats give NumPy's booleans, which
+    `~` and `+` treat differently from Python's.
     """
 
-    __slots__ = ("cell", "numpy", "steps")
+    __slots__ = ("cell", "steps")
 
-    def __init__(self, tape: Tape, cell: list[Interval], steps: Steps = (), numpy: bool = False) -> None:
-        self.tape, self.cell, self.steps, self.numpy = tape, cell, steps, numpy
+    def __init__(self, tape: Tape, cell: list[Interval], steps: Steps = (), kind: Any = float) -> None:
+        self.tape, self.cell, self.steps, self.kind = tape, cell, steps, kind
 
     # Comparisons. Equality has probability 0, so < and <= are alike.
 
@@ -53,14 +80,18 @@ class UniformDraw(Unsettled):
 
     def _compare(self, other: Any, below: bool) -> Any:
         if other is self:  # NumPy's binary search asks this
-            return False
+            return self._truth(False, other)
         if type(other) not in _PLAIN and not self._is_number(other):
             return (np.less if below else np.greater)(self, other) if is_array(other) else NotImplemented
-        answer = self._below(other) is below if other == other else False
-        return (np.True_ if answer else np.False_) if self.numpy or isinstance(other, np.generic) else answer
+        return self._truth(self._below(other) is below if other == other else False, other)
+
+    def _truth(self, answer: bool, other: Any) -> Any:
+        if result_kind(operator.lt, self.kind, kind_of(other)) is bool:
+            return answer
+        return np.True_ if answer else np.False_
 
     def __lt__(self, other: Any) -> Any:
-        if type(other) is float and other == other and not self.numpy:
+        if type(other) is float and other == other and self.kind is float:
             return self._below(other)
         return self._compare(other, True)
 
@@ -68,10 +99,10 @@ class UniformDraw(Unsettled):
         return self._compare(other, False)
 
     def __le__(self, other: Any) -> Any:
-        return other is self or self.__lt__(other)
+        return self._truth(True, other) if other is self else self.__lt__(other)
 
     def __ge__(self, other: Any) -> Any:
-        return other is self or self.__gt__(other)
+        return self._truth(True, other) if other is self else self.__gt__(other)
 
     def __eq__(self, other: Any) -> Any:
         if is_array(other):
@@ -79,10 +110,11 @@ class UniformDraw(Unsettled):
         shared = isinstance(other, UniformDraw) and other.cell is self.cell
         if shared and other.steps != self.steps:
             self.tape.refuse(_TWO_DRAWS)
-        return np.bool_(shared) if self.numpy else shared
+        return self._truth(shared, other) if isinstance(other, Real | np.bool_) else NotImplemented
 
     def __ne__(self, other: Any) -> Any:
-        return (self == other) ^ True
+        equal = self.__eq__(other)
+        return equal if equal is NotImplemented else equal ^ True
 
     def __bool__(self) -> bool:
         return True
@@ -92,28 +124,59 @@ class UniformDraw(Unsettled):
             self.tape.refuse(_TWO_DRAWS)
         return isinstance(other, float | np.number | np.bool_ | Real | Decimal) or is_symbolic(other)
 
-    # Monotone arithmetic.
+    # Monotone arithmetic with a number.
 
-    def _then(self, name: str, constant: Any = None, numpy: bool = False) -> "UniformDraw":
-        numpy = numpy or self.numpy or isinstance(constant, np.generic)
-        return UniformDraw(self.tape, self.cell, (*self.steps, (name, constant)), numpy)
+    def _then(self, name: str, constant: Any = None) -> "UniformDraw":
+        return UniformDraw(self.tape, self.cell, (*self.steps, (name, constant)), self.kind)
 
-    def _other(self, ufunc: np.ufunc, other: Any) -> Any:
-        return ufunc(self, other) if is_array(other) else NotImplemented
-
-    def __add__(self, other: Any) -> Any:
-        if type(other) not in _PLAIN and not self._is_number(other):
-            return self._other(np.add, other)
+    def _plus(self, other: Any) -> Any:
         return self._then("add", other) if _is_finite(other) else other
 
-    def __mul__(self, other: Any) -> Any:
-        if type(other) not in _PLAIN and not self._is_number(other):
-            return self._other(np.multiply, other)
+    def _minus(self, other: Any) -> Any:
+        return self._then("subtract", other) if _is_finite(other) else -other
+
+    def _times(self, other: Any) -> Any:
         if other != 0 and _is_finite(other):
             return self._then("multiply", other)
         return other * (-1.0 if self._is_negative() else 1.0)
 
-    __radd__, __rmul__ = __add__, __mul__
+    def _over(self, other: Any) -> Any:
+        return self._then("divide", other) if other != 0 and _is_finite(other) else self._times(self.kind(1) / other)
+
+    def _to_the(self, exponent: Any) -> Any:
+        if exponent == 0:
+            return 1.0
+        if not _is_finite(exponent) or (self._is_negative() and exponent % 1):
+            self.tape.refuse(f"This power of a random number is not a real number. {COMPARE_IT}")
+        power = abs(self)._then("power", exponent)
+        return -power if self._is_negative() and exponent % 2 else power
+
+    def _as_exponent(self, base: Any) -> Any:
+        if not base > 0:
+            self.tape.refuse(f"A random exponent needs a positive base. {COMPARE_IT}")
+        return 1.0 if base == 1 else self._times(math.log(base))._then("exp")
+
+    def _quotient(self, other: Any) -> Any:
+        return math.floor(self._over(other))
+
+    def _remainder(self, other: Any) -> Any:
+        return self._minus(self._quotient(other) * (other.item() if isinstance(other, np.generic) else other))
+
+    __add__ = _arithmetic(operator.add, np.add, _plus)
+    __radd__ = _arithmetic(operator.add, np.add, _plus, reflected=True)
+    __sub__ = _arithmetic(operator.sub, np.subtract, _minus)
+    __rsub__ = _arithmetic(operator.sub, np.subtract, lambda u, other: (-u)._plus(other), reflected=True)
+    __mul__ = _arithmetic(operator.mul, np.multiply, _times)
+    __rmul__ = _arithmetic(operator.mul, np.multiply, _times, reflected=True)
+    __truediv__ = _arithmetic(operator.truediv, np.divide, _over)
+    __rtruediv__ = _arithmetic(operator.truediv, np.divide, lambda u, top: u._to_the(-1)._times(top), reflected=True)
+    __pow__ = _arithmetic(operator.pow, np.power, _to_the)
+    __rpow__ = _arithmetic(operator.pow, np.power, _as_exponent, reflected=True)
+    __floordiv__ = _arithmetic(operator.floordiv, np.floor_divide, _quotient)
+    __mod__ = _arithmetic(operator.mod, np.remainder, _remainder)
+
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
 
     def __neg__(self) -> "UniformDraw":
         return self._then("multiply", -1)
@@ -124,45 +187,18 @@ class UniformDraw(Unsettled):
     def __abs__(self) -> "UniformDraw":
         return -self if self._is_negative() else self
 
-    def __sub__(self, other: Any) -> Any:
-        return self._then("subtract", other) if self._is_number(other) and _is_finite(other) else -(-self + other)
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
-
-    def __truediv__(self, other: Any) -> Any:
-        if not self._is_number(other):
-            return self._other(np.divide, other)
-        if other == 0 or not _is_finite(other):
-            return self * ((np.float64(1) if self.numpy else 1.0) / other)
-        return self._then("divide", other)
-
-    def __rtruediv__(self, other: Any) -> Any:
-        return self**-1 * other
-
-    def __pow__(self, exponent: Any) -> Any:
-        if not self._is_number(exponent):
-            return self._other(np.power, exponent)
-        if exponent == 0:
-            return 1.0
-        if not _is_finite(exponent) or (self._is_negative() and exponent % 1):
-            self.tape.refuse(f"This power of a random number is not a real number. {COMPARE_IT}")
-        power = abs(self)._then("power", exponent)
-        return -power if self._is_negative() and exponent % 2 else power
-
-    def __rpow__(self, base: Any) -> Any:
-        if not self._is_number(base) or not base > 0:
-            self.tape.refuse(f"A random exponent needs a positive base. {COMPARE_IT}")
-        return 1.0 if base == 1 else (self * math.log(base))._then("exp", None, isinstance(base, np.generic))
-
     def _is_negative(self) -> bool:
         return bool(self.steps) and self._below(0)
 
     def log(self) -> Any:
-        return np.log(-1.0) if self._is_negative() else self._then("log", None, True)
+        return np.log(self.kind(-1)) if self._is_negative() else self._curved("log")
 
     def exp(self) -> "UniformDraw":
-        return self._then("exp", None, True)
+        return self._curved("exp")
+
+    def _curved(self, name: str) -> "UniformDraw":
+        kind = np.float64 if self.kind is float else self.kind
+        return UniformDraw(self.tape, self.cell, (*self.steps, (name, None)), kind)
 
     # Rounding.
 
@@ -185,20 +221,8 @@ class UniformDraw(Unsettled):
 
     def __round__(self, digits: int | None = None) -> Any:
         scale = Fraction(10) ** (digits or 0)
-        whole = math.floor(self * scale + Fraction(1, 2))
-        return whole if digits is None else self._float(whole / scale)
-
-    def __floordiv__(self, other: Any) -> Any:
-        return np.floor_divide(self, other) if is_array(other) else (self / other)._float(math.floor(self / other))
-
-    def __mod__(self, other: Any) -> Any:
-        return self - self // other * other
-
-    def __divmod__(self, other: Any) -> tuple[Any, Any]:
-        return self // other, self % other
-
-    def _float(self, value: Any) -> Any:
-        return np.float64(value) if self.numpy else float(value)
+        whole = math.floor(self._times(scale)._plus(Fraction(1, 2)))
+        return whole if digits is None else self.kind(float(whole / scale))
 
     # NumPy.
 
@@ -229,11 +253,12 @@ class UniformDraw(Unsettled):
         passed = bounds <= ascending[rank - 1] if rank else np.zeros(len(bounds), bool)
         return ~passed & (bounds == bounds) if below else passed
 
-    def typed(self, numpy: bool) -> "UniformDraw":
-        return UniformDraw(self.tape, self.cell, self.steps, numpy)
+    def typed(self, kind: type) -> "UniformDraw":
+        return UniformDraw(self.tape, self.cell, self.steps, kind)
 
     def astype(self, dtype: Any) -> Any:
-        return self if np.dtype(dtype).kind == "f" else np.dtype(dtype).type(np.array(self).astype(dtype))
+        kind = np.dtype(dtype).type
+        return self.typed(kind) if issubclass(kind, np.floating) else kind(np.array(self).astype(dtype))
 
     # What needs a value.
 
@@ -256,8 +281,8 @@ class UniformDraw(Unsettled):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """The user's `isinstance(u, float)` holds, as in a real run. A library would go on to ask its value."""
-        asked_by_user = is_users(sys._getframe(1).f_code.co_filename)
-        return UniformDraw if not asked_by_user else np.float64 if self.numpy else float
+        asked_by_user = self.tape.authors.is_users(module_of(sys._getframe(1)))
+        return self.kind if asked_by_user else UniformDraw
 
     def _sympy_(self) -> NoReturn:
         import sympy
