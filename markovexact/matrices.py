@@ -54,7 +54,10 @@ def _from_array(matrix: Any, states: Iterable[Any] | None, arithmetic: str | Non
     n, values = len(array), array.astype(object).ravel()
     field = field_for(values, arithmetic)
     # Zeros are most of a typical matrix, and need no converting.
-    present = np.flatnonzero(values != 0)
+    try:
+        present = np.flatnonzero(values != 0)
+    except TypeError:  # pd.NA is neither 0 nor not 0. Converting it names its entry.
+        present = np.arange(n * n)
     return from_triples(as_states(states, n), present // n, present % n, values[present], field.name)
 
 

@@ -12,7 +12,8 @@ from markovexact.arrays import Indices, objects
 from markovexact.errors import InvalidChainError
 from markovexact.headings.frames import as_integers
 from markovexact.headings.missing import is_missing, may_be_missing
-from markovexact.headings.paths import paths_in_frame, refuse_other_tables, require_one_path
+from markovexact.headings.observations import refuse_other_tables
+from markovexact.headings.paths import paths_in_frame, require_one_path
 from markovexact.matrices import is_instance
 from markovexact.simulation.path import Path
 from markovexact.states import States

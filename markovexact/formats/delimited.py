@@ -20,13 +20,14 @@ from markovexact.formats import bulk
 from markovexact.formats.bare import interpret
 from markovexact.formats.source import Contents, Source
 from markovexact.formats.tables import read_rows, transitions
-from markovexact.formats.tables.cells import ACTIVE, Row, as_labels, is_integer, is_number, is_value, tidy, tidy_rows
+from markovexact.formats.tables.cells import ACTIVE, Row, as_labels, is_number, is_value, tidy, tidy_rows
 from markovexact.formats.tables.comments import header_in, leading_comments
 from markovexact.formats.tables.layout import Headed
 from markovexact.formats.tables.matrix import grid_of
 from markovexact.formats.tables.sheet import label_texts, table_rows
 from markovexact.formats.values import NUMBER
 from markovexact.headings.axes import arrange, counts_up
+from markovexact.headings.spellings import is_integer
 from markovexact.headings.steps import Ends
 from markovexact.headings.totals import is_total
 from markovexact.states import ListedStates, RangeStates, States

@@ -10,8 +10,9 @@ from markovexact.errors import InvalidChainError
 from markovexact.formats import native
 from markovexact.formats.source import Contents, Source
 from markovexact.formats.tables import read_rows, transitions
-from markovexact.formats.tables.cells import Row, is_integer, tidy_rows
+from markovexact.formats.tables.cells import Row, tidy_rows
 from markovexact.headings.axes import repeats_labels
+from markovexact.headings.spellings import is_integer
 from markovexact.headings.words import Role, role
 from markovexact.limits import require_memory
 from markovexact.text import quote

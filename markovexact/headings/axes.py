@@ -86,6 +86,8 @@ def arrange(grid: Grid) -> Arrangement:
         rows, columns = ({k: x for k, x in axis.items() if x not in totals} for axis in (rows, columns))
         note = f"Left out as totals: {listing(sorted(totals, key=str), len(totals))}."
         stated = stated._replace(notes=(*stated.notes, note))
+    if not (rows and columns):
+        raise InvalidChainError("It holds only totals or words. Give one row and one column of numbers for each state.")
     if by_position:
         rows, columns = _by_position(grid, rows, columns)
     else:
@@ -242,9 +244,16 @@ def _require_every_state(grid: Grid, rows: dict[int, Any], columns: dict[int, An
     rowless, columnless = [x for x in columns.values() if x not in beside], [x for x in rows.values() if x not in above]
     never_left = columnless if transposed else rowless
     is_counted = grid.rows.name is not None and grid.columns.name is not None
-    if never_left or ((rowless or columnless) and not is_counted):
+    origins = list((columns if transposed else rows).values())
+    may_be_margin = origins[-1] in rowless + columnless and _is_out_of_order(origins)
+    if never_left or may_be_margin or ((rowless or columnless) and not is_counted):
         mass = _missing_mass(grid.sizes()[np.ix_(list(rows), list(columns))], list(rows.values()))
         _refuse_unmatched(rowless, columnless, transposed, mass)
+
+
+def _is_out_of_order(labels: list[Any]) -> bool:
+    """pandas sorts the states, and puts the margins after them under whatever name it is given."""
+    return isinstance(labels[-1], str) and not all(isinstance(x, str) and x <= labels[-1] for x in labels)
 
 
 def _refuse_unmatched(rowless: list[Any], columnless: list[Any], transposed: bool, mass: str) -> NoReturn:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from markovexact.arithmetic.remedies import Stated
 from markovexact.errors import InvalidChainError
 from markovexact.headings.direction import Direction, between, contrast, is_plain, moment, only_moments
-from markovexact.headings.observations import find_panel, long_form
+from markovexact.headings.observations import Panel, find_panel, long_form
 from markovexact.headings.words import Role, place_in_series, role, vocabulary, words
 from markovexact.text import listing, quote
 
@@ -73,18 +73,20 @@ def find_columns(sample: Sample) -> Columns | None:
     others = [k for k in range(len(names)) if k not in pair[:2] and len(sample.column(k))]
     value = _named_value(names, others)
     if value is None:
-        if (sample.may_be_matrix and pair.certainty < _LITERAL) or not _holds_labels(sample, pair):
+        is_two_states = pair.certainty == _NUMBERED and len(sample.column(pair.origin)) <= 2
+        if (sample.may_be_matrix and pair.certainty < _LITERAL) or is_two_states or not _holds_labels(sample, pair):
             return None
         value = _unnamed_value(sample, pair, others)
     kind, heading = _KINDS.get(role(names[value]), "unknown"), _worded(names[value])
     return Columns(pair.origin, pair.target, value, pair.stated._replace(kind=kind, heading=heading))
 
 
-def columns_by_shape(heading: Any, columns: Sequence[int]) -> Columns:
-    """From, to and the value, in this order, where no heading is understood. `heading` is that of the value."""
+def columns_by_shape(names: Sequence[Any], columns: Sequence[int]) -> Columns:
+    """From, to and the value in three columns that only their cells show to be those. A heading may still turn them."""
+    pair, heading = _directed(names, columns[0], columns[1], _NO_PAIR), names[columns[2]]
     if role(heading) is Role.MEASURE:
         raise InvalidChainError(f"The column {quote(heading)} holds no probability, rate or count. Add one that does.")
-    return Columns(columns[0], columns[1], columns[2], Stated(heading=_worded(heading)))
+    return Columns(pair.origin, pair.target, columns[2], pair.stated._replace(heading=_worded(heading)))
 
 
 def _worded(heading: Any) -> str:
@@ -93,7 +95,9 @@ def _worded(heading: Any) -> str:
 
 
 def refuse_panel(sample: Sample) -> None:
-    panel = find_panel(sample.names, sample.may_be_matrix)
+    panel, roles = find_panel(sample.names, sample.may_be_matrix), list(map(role, sample.names))
+    if roles == [Role.SUBJECT, Role.UNKNOWN, Role.UNKNOWN] and not (panel or sample.may_be_matrix):
+        panel = Panel(0, 1, 2) if len(set(sample.column(0))) < len(sample.column(0)) else None
     if panel is not None:
         raise InvalidChainError(long_form(sample.names, panel, sample.column, sample.code))
 

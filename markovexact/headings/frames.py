@@ -1,6 +1,5 @@
 """A pandas DataFrame or Series that should hold a chain, as a matrix or as a list of transitions."""
 
-import re
 from functools import cache, partial
 from numbers import Integral, Number
 from typing import Any, NamedTuple
@@ -13,14 +12,15 @@ from markovexact.errors import InvalidChainError
 from markovexact.headings.axes import Axis, Grid, arrange, counts_up, repeats_labels
 from markovexact.headings.columns import MOST_COLUMNS, Columns, Sample, columns_by_shape, find_columns
 from markovexact.headings.direction import moment
-from markovexact.headings.missing import refuse_missing
+from markovexact.headings.missing import DOUBTFUL_TEXTS, is_missing, refuse_missing
+from markovexact.headings.spellings import is_integer
 from markovexact.headings.steps import Ends, Other
+from markovexact.headings.totals import is_total
 from markovexact.headings.words import Role, role, words
 from markovexact.states import ListedStates, RangeStates, States
 from markovexact.text import quote
 
 _SAMPLE = 1000  # rows
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class Matrix(NamedTuple):
@@ -48,17 +48,32 @@ def read_frame(frame: Any) -> Matrix | Steps:
         frame = frame.to_frame("value" if frame.name is None else frame.name)
     if is_default(frame.index) and is_default(frame.columns) and frame.shape[0] == frame.shape[1]:
         return Matrix(frame.to_numpy(), RangeStates(range(len(frame))), Stated())
+    if (plain := _plain_matrix(frame)) is not None:
+        return plain
+    frame = without_spacers(frame)
+    frame = frame if frame.empty else _without_empty_rows(frame)
     if frame.empty:
         raise InvalidChainError(f"The table is empty: its shape is {frame.shape}. A chain needs at least one state.")
-    frame, titles = _without_outer_levels(without_spacers(frame))
+    frame, titles = _without_outer_levels(frame)
     frame = _with_labels_as_index(frame)
     if frame.shape[1] <= MOST_COLUMNS and not is_labelled_matrix(frame):
         flat = flattened(frame)
         if columns := find_columns(sample_of(flat, frame)._replace(may_be_matrix=flat is frame and _is_square(frame))):
             return _steps(flat, columns)
         if flat.shape[1] == 3 and list(_texts(flat[:_SAMPLE])) == [0, 1] and is_default(flat.index):
-            return _steps(flat, columns_by_shape(flat.columns[2], (0, 1, 2)))
+            return _steps(flat, columns_by_shape(flat.columns.tolist(), (0, 1, 2)))
     return _matrix(_with_text_as_index(frame), titles)
+
+
+def _plain_matrix(frame: Any) -> Matrix | None:
+    """Most frames are a square of numbers with the same labels on both axes, which have nothing more to say."""
+    if frame.empty or any(frame.index.names) or any(frame.columns.names) or not frame.index.equals(frame.columns):
+        return None
+    labels, values = frame.index.tolist(), frame.to_numpy()
+    if any(is_missing(label) or is_total(label) or label in DOUBTFUL_TEXTS for label in labels):
+        return None
+    is_filled = values.dtype.kind in "biuf" and not np.isnan(values.min())
+    return Matrix(values, ListedStates(as_integers(labels)), Stated()) if is_filled else None
 
 
 def is_default(index: Any) -> bool:
@@ -67,7 +82,11 @@ def is_default(index: Any) -> bool:
 
 
 def is_labelled_matrix(frame: Any) -> bool:
-    return not is_default(frame.index) and repeats_labels(frame.columns.tolist(), frame.index[:_SAMPLE].tolist())
+    return not is_default(frame.index) and repeats_labels(_labels(frame.columns), _labels(frame.index[:_SAMPLE]))
+
+
+def _labels(index: Any) -> list[Any]:
+    return [label for label in index.tolist() if not is_missing(label)]
 
 
 def flattened(frame: Any) -> Any:
@@ -119,16 +138,17 @@ def _is_unnamed(name: Any) -> bool:
 
 
 def without_spacers(frame: Any) -> Any:
-    """The table without the empty rows and columns that pandas reads from a spreadsheet's gaps."""
-    unnamed = [k for k, name in enumerate(frame.columns) if _is_unnamed(name)]
-    if spacers := {k for k in unnamed if frame.iloc[:, k].isna().all()}:
-        frame = frame.iloc[:, [k for k in range(frame.shape[1]) if k not in spacers]]
-    if frame.shape[1] and frame.iloc[:, 0].hasnans:
-        unlabelled = is_default(frame.index) or (frame.index.nlevels == 1 and frame.index.isna())
-        empty = frame.isna().all(axis=1).to_numpy() & unlabelled
-        if empty.any() and not empty.all():
-            return frame[~empty].reset_index(drop=True) if is_default(frame.index) else frame[~empty]
-    return frame
+    """The table without the empty columns that pandas reads from a spreadsheet's gaps."""
+    spacers = {k for k, name in enumerate(frame.columns) if _is_unnamed(name) and frame.iloc[:, k].isna().all()}
+    return frame.iloc[:, [k for k in range(frame.shape[1]) if k not in spacers]] if spacers else frame
+
+
+def _without_empty_rows(frame: Any) -> Any:
+    """An empty row is a spacer too, unless it has a label."""
+    if frame.index.nlevels > 1 or not frame.iloc[:, 0].hasnans:
+        return frame
+    empty = frame.isna().all(axis=1).to_numpy() & (is_default(frame.index) or frame.index.isna())
+    return frame[~empty].reset_index(drop=True) if is_default(frame.index) else frame[~empty]
 
 
 def _without_outer_levels(frame: Any) -> tuple[Any, list[str]]:
@@ -142,20 +162,21 @@ def _without_outer_levels(frame: Any) -> tuple[Any, list[str]]:
 
 def _with_labels_as_index(frame: Any) -> Any:
     """The table without a column of row numbers, and indexed by its first column if that repeats the header."""
-    if frame.shape[1] < 2 or frame.index.nlevels > 1 or not (is_default(frame.index) or counts_up(frame.index)):
+    names = _labels(frame.columns)
+    is_numbered = role(frame.index.name) is Role.ROW_NUMBER and counts_up(frame.index)
+    if not is_numbered or len(names) < max(2, frame.shape[1]) or not isinstance(names[0], str) or _is_number(names[0]):
         return frame
-    names = frame.columns.tolist()
     for k in (1, 0) if role(names[0]) is Role.ROW_NUMBER and counts_up(frame.iloc[:, 0].tolist()) else (0,):
         labels = frame.iloc[:, k]
         is_spare = len(names) > len(frame) + k or isinstance(labels.iloc[-1], str)
-        if is_spare and labels.is_unique and repeats_labels(names[k + 1 :], labels.tolist()):
+        if is_spare and labels.is_unique and not labels.hasnans and repeats_labels(names[k + 1 :], labels.tolist()):
             return _indexed_by(frame, k)
     return frame
 
 
 def _with_text_as_index(frame: Any) -> Any:
     """The table indexed by its first column, if that holds words or is headed as labels are."""
-    if not is_default(frame.index) or frame.shape[1] < 2 or frame.shape[0] == frame.shape[1]:
+    if not is_default(frame.index) or frame.columns.nlevels > 1 or frame.shape[1] in (1, len(frame)):
         return frame
     name = frame.columns[0]
     is_corner = role(name) in (Role.ROW_NUMBER, Role.SUBJECT) or moment(words(name)) is not None
@@ -166,7 +187,7 @@ def _with_text_as_index(frame: Any) -> Any:
 def _indexed_by(frame: Any, column: int) -> Any:
     name = frame.columns[column]
     labelled = frame.iloc[:, column + 1 :].set_axis(frame.iloc[:, column].tolist())
-    return labelled.rename_axis(None if role(name) is Role.ROW_NUMBER else name)
+    return labelled.rename_axis([None if role(name) is Role.ROW_NUMBER else name])
 
 
 def _axis(index: Any) -> Axis:
@@ -207,7 +228,7 @@ def _matrix(frame: Any, titles: list[str]) -> Matrix:
         raise InvalidChainError(f"The column {quote(label)} has no name. Remove it, or make it the index.")
     # An affix, or a total among them, is all that made such labels text.
     is_changed = not (set(origins) == set(beside.labels) or set(origins) == set(above.labels))
-    are_integers = is_changed and all(_INTEGER.fullmatch(str(x)) for x in origins)
+    are_integers = is_changed and all(is_integer(str(x)) for x in origins)
     return Matrix(values, ListedStates(map(int, origins) if are_integers else origins), stated)
 
 

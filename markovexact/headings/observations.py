@@ -3,15 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from markovexact.arithmetic.remedies import TABLE_ROUNDING
 from markovexact.arrays import Array
+from markovexact.errors import InvalidChainError
+from markovexact.headings.axes import counts_up
 from markovexact.headings.words import Role, place_in_series, role
 
 #: Fewer rows can have a panel's shape by chance.
-LEAST_PANEL = 6
+_LEAST_PANEL = 6
+_SAMPLE, _FEW = 300, 6  # rows, and columns
+#: Paths may each start in a state of their own, but hardly this many that are then not seen again.
+_MANY_IDS = 20
+IF_MATRIX = "Give a matrix, or a list of transitions, to MarkovChain, with normalize=True if it holds counts."
 
 
 class Panel(NamedTuple):
@@ -47,7 +55,7 @@ def find_panel(names: Sequence[Any], may_be_matrix: bool = False) -> Panel | Non
 
 def has_panel_shape(subjects: Array, times: Array, states: Array) -> bool:
     """Whether each subject has a run of evenly spaced times, and a few states keep coming back."""
-    if len(times) < LEAST_PANEL or times.dtype.kind not in "iuf":
+    if len(times) < _LEAST_PANEL or times.dtype.kind not in "iuf":
         return False
     order = np.lexsort((times, subjects))
     same = subjects[order][1:] == subjects[order][:-1]
@@ -55,7 +63,7 @@ def has_panel_shape(subjects: Array, times: Array, states: Array) -> bool:
     if same.all() or 2 * len(gaps) < len(times) or not (gaps > 0).all():
         return False
     return (
-        4 * int(np.count_nonzero(gaps == gaps.min())) >= 3 * len(gaps) and 1 < len(np.unique(states)) <= len(times) / 2
+        4 * int(np.count_nonzero(gaps == gaps.min())) >= 3 * len(gaps) and 1 < len(np.unique(states)) <= len(times) / 3
     )
 
 
@@ -81,6 +89,46 @@ def long_form(names: Sequence[Any], panel: Panel, column: Callable[[int], Sequen
 def _share_their_times(subjects: Sequence[Any], times: Sequence[Any]) -> bool:
     """Whether the subjects are observed in common waves, and not each at times of its own."""
     waves = {time: k for k, time in enumerate(sorted(set(times), key=lambda time: (len(str(time)), str(time))))}
-    seen = sorted((str(subject), waves[time]) for subject, time in zip(subjects, times, strict=True))
+    seen = sorted((str(subject), waves[time]) for subject, time in zip(subjects, times, strict=False))
     gaps = [later - earlier for (one, earlier), (other, later) in pairwise(seen) if one == other]
     return 0 not in gaps and 2 * gaps.count(1) > len(gaps) and len(waves) < len(times)
+
+
+def refuse_other_tables(rows: Sequence[Any]) -> None:
+    """Rows without headings may still show by their shape that they are a matrix, or observations in long form."""
+    sample = rows[:_SAMPLE]
+    if len(sample) < 2 or len(set(map(len, sample))) > 1 or len(sample[0]) < 2:
+        return
+    if len(sample[0]) == len(rows) and all(map(_is_law, sample[:_FEW])) and any(x % 1 for row in sample for x in row):
+        raise InvalidChainError(f"Each row sums to 1, so these are not paths. {IF_MATRIX}")
+    if len(sample) < _LEAST_PANEL:
+        return
+    columns = [np.array([str(row[k]).removesuffix(".0") for row in sample]) for k in range(min(len(sample[0]), _FEW))]
+    first, second, *rest = columns
+    is_panel = any(_is_panel(first, second, states) or _is_panel(second, first, states) for states in rest)
+    if is_panel or _holds_ids(first, columns[1:]):
+        raise InvalidChainError(
+            "It is ambiguous whether the first column holds states. If each row is one observation in long form, make "
+            "a pandas DataFrame called table with the headings id, time and state, and use "
+            "mx.fit(table.pivot(index='id', columns='time', values='state')). If that column only numbers the rows, "
+            "remove it. If the rows are paths as they stand, list the states with states=."
+        )
+
+
+def _holds_ids(column: Array, others: list[Array]) -> bool:
+    distinct = len(np.unique(column))
+    return 2 * len(np.unique(others)) <= distinct and (distinct >= _MANY_IDS or counts_up(column.tolist()))
+
+
+def _is_law(row: Sequence[Any]) -> bool:
+    return all(isinstance(x, Real) for x in row) and abs(sum(row) - 1) <= TABLE_ROUNDING
+
+
+def _is_panel(subjects: Array, times: Array, states: Array) -> bool:
+    """A few paths can have a panel's shape by chance, but they would not be sorted as a panel is."""
+    if not all(map(str.isdecimal, times)):
+        return False
+    numbers, same = times.astype(float), subjects[1:] == subjects[:-1]
+    by_subject = np.count_nonzero(~same) < len(set(subjects)) and (np.diff(numbers)[same] > 0).all()
+    is_many = len(numbers) > 3 * len(set(states)) ** 2
+    return (by_subject or (np.diff(numbers) >= 0).all() or is_many) and has_panel_shape(subjects, numbers, states)

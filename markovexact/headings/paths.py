@@ -4,28 +4,23 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from numbers import Real
 from typing import Any, NoReturn
 
-import numpy as np
-
-from markovexact.arithmetic.remedies import TABLE_ROUNDING
 from markovexact.arrays import Array
 from markovexact.errors import InvalidChainError
 from markovexact.headings.axes import counts_up
 from markovexact.headings.columns import MOST_COLUMNS, VALUES, Pair, find_pair, is_spell, refuse_panel
-from markovexact.headings.direction import EARLIER, LATER, moment
+from markovexact.headings.direction import EARLIER, LATER, Direction, between, moment
 from markovexact.headings.frames import flattened, is_default, is_labelled_matrix, sample_of, without_spacers
 from markovexact.headings.missing import is_missing
-from markovexact.headings.observations import LEAST_PANEL, has_panel_shape
+from markovexact.headings.observations import IF_MATRIX
 from markovexact.headings.words import Role, place_in_series, role, words
 from markovexact.text import listing, quote
 
-_SAMPLE, _FEW = 300, 6  # rows, and columns
-_MANY_IDS = 20
+_SAMPLE = 300  # rows
 _ISO_DATE = re.compile(r"\d{4}-\d\d.*")
 _IF_PATHS = "If each row is a path as it stands, pass table.to_numpy()."
-_IF_MATRIX = "Give a matrix, or a list of transitions, to MarkovChain, with normalize=True if it holds counts."
+_BESIDE_STEPS = Role.SUBJECT, Role.TIME, Role.ROW_NUMBER, Role.REMARK, Role.MEASURE
 
 
 def paths_in_frame(frame: Any) -> Array:
@@ -34,7 +29,7 @@ def paths_in_frame(frame: Any) -> Array:
     if frame.empty or (is_default(frame.index) and is_default(frame.columns) and frame.shape[1] > 1):
         return frame.to_numpy()
     if _is_matrix(frame):
-        raise InvalidChainError(f"The table's rows are labelled as its columns are. {_IF_MATRIX} {_IF_PATHS}")
+        raise InvalidChainError(f"The table's rows are labelled as its columns are. {IF_MATRIX} {_IF_PATHS}")
     if _is_time(frame.columns):
         _require_waves(frame)
         return frame.to_numpy()
@@ -70,50 +65,13 @@ def require_one_path(index: Any) -> None:
     _require_in_order(index)
 
 
-def refuse_other_tables(rows: Sequence[Any]) -> None:
-    """Rows without headings may still show by their shape that they are a matrix, or observations in long form."""
-    sample = rows[:_SAMPLE]
-    if len(sample) < 2 or len(set(map(len, sample))) > 1 or len(sample[0]) < 2:
-        return
-    if len(sample[0]) == len(rows) and all(map(_is_law, sample[:_FEW])) and any(x % 1 for row in sample for x in row):
-        raise InvalidChainError(f"Each row sums to 1, so these are not paths. {_IF_MATRIX}")
-    if len(sample) < LEAST_PANEL:
-        return
-    columns = [np.array([str(row[k]).removesuffix(".0") for row in sample]) for k in range(min(len(sample[0]), _FEW))]
-    is_panel = any(_is_panel(*ends, states) for states in columns[2:] for ends in (columns[:2], columns[1::-1]))
-    if is_panel or _holds_ids(columns[0], columns[1:]):
-        raise InvalidChainError(
-            "It is ambiguous whether the first column holds states. If each row is one observation in long form, make "
-            "a pandas DataFrame called table with the headings id, time and state, and use "
-            "mx.fit(table.pivot(index='id', columns='time', values='state')). If that column only numbers the rows, "
-            "remove it. If the rows are paths as they stand, list the states with states=."
-        )
-
-
-def _holds_ids(column: Array, others: list[Array]) -> bool:
-    distinct = len(np.unique(column))
-    return 2 * len(np.unique(others)) <= distinct and (distinct >= _MANY_IDS or counts_up(column.tolist()))
-
-
-def _is_law(row: Sequence[Any]) -> bool:
-    return all(isinstance(x, Real) for x in row) and abs(sum(row) - 1) <= TABLE_ROUNDING
-
-
-def _is_panel(subjects: Array, times: Array, states: Array) -> bool:
-    """A few paths can have a panel's shape by chance, but they would not be sorted as a panel is."""
-    if not all(map(str.isdecimal, times)):
-        return False
-    numbers, same = times.astype(float), subjects[1:] == subjects[:-1]
-    by_subject = np.count_nonzero(~same) < len(set(subjects)) and (np.diff(numbers)[same] > 0).all()
-    is_many = len(numbers) > 3 * len(set(states)) ** 2
-    return (by_subject or (np.diff(numbers) >= 0).all() or is_many) and has_panel_shape(subjects, numbers, states)
-
-
 def _is_matrix(frame: Any) -> bool:
     rows, columns = frame.index, frame.columns
     if is_default(rows) or is_default(columns) or Role.SUBJECT in (role(rows.name), role(columns.name)):
         return False
-    if rows.name is not None and columns.name is not None and _is_time(rows) == _is_time(columns):
+    if _is_time(rows) != _is_time(columns) and between(rows.name, columns.name) is Direction.UNSAID:
+        return False
+    if rows.name is not None and columns.name is not None:
         return is_labelled_matrix(frame)
     return len(rows) == len(columns) > 1 and set(map(str, rows)) == set(map(str, columns))
 
@@ -158,12 +116,8 @@ def _observed_steps(frame: Any, pair: Pair) -> Array | None:
     others = [name for k, name in enumerate(frame.columns) if k not in pair[:2]]
     for name in others:
         if role(name) in VALUES:
-            raise InvalidChainError(f"The column {quote(name)} gives each step's weight. {_IF_MATRIX}")
-    unknown = [
-        name
-        for name in others
-        if role(name) not in (Role.SUBJECT, Role.TIME, Role.ROW_NUMBER, Role.REMARK, Role.MEASURE)
-    ]
+            raise InvalidChainError(f"The column {quote(name)} gives each step's weight. {IF_MATRIX}")
+    unknown = [name for name in others if role(name) not in _BESIDE_STEPS]
     if unknown and "from" in words(frame.columns[pair.origin]):
         _refuse_column(unknown[0])
     numbered = place_in_series(frame.columns[pair.origin]) is not None
@@ -174,20 +128,20 @@ def _observed_steps(frame: Any, pair: Pair) -> Array | None:
 
 def _without_subjects(frame: Any) -> Any:
     """The table without its row numbers, and without the column that says whose path each row is."""
-
-    def is_label(k: int, name: Any) -> bool:
-        if frame.columns.name is not None or (place_in_series(name) and role(name) is not Role.ROW_NUMBER):
-            return False
-        if role(name) is Role.SUBJECT and frame.shape[1] == 2 and not frame.iloc[:, k].is_unique:
-            raise InvalidChainError(
-                f"The table is in long form. With its rows in the order of time, use "
-                f"mx.fit(table.groupby({name!r})[{frame.columns[1 - k]!r}].apply(list))."
-            )
-        return role(name) is Role.SUBJECT or (role(name) is Role.ROW_NUMBER and _numbers_rows(frame.iloc[:, k]))
-
-    named = [(k, name) for k, name in enumerate(frame.columns) if isinstance(name, str)]
-    labels = {k for k, name in named if frame.shape[1] > 1 and is_label(k, name)}
-    return frame.iloc[:, [k for k in range(frame.shape[1]) if k not in labels]] if labels else frame
+    if frame.columns.name is not None or frame.shape[1] == 1:
+        return frame
+    names = frame.columns.tolist()
+    subjects = [k for k, name in enumerate(names) if role(name) is Role.SUBJECT and not place_in_series(name)]
+    numbers = [k for k, name in enumerate(names) if role(name) is Role.ROW_NUMBER and _numbers_rows(frame.iloc[:, k])]
+    kept = [k for k in range(len(names)) if k not in subjects + numbers]
+    repeating = [names[k] for k in subjects if not frame.iloc[:, k].is_unique]
+    if repeating and len(subjects) == len(repeating) and not (len(kept) > 1 and _are_numbered(frame.columns[kept])):
+        state = repr(names[kept[0]]) if len(kept) == 1 else "column"
+        raise InvalidChainError(
+            f"The table is in long form, since {quote(repeating[0])} repeats. With its rows in the order of time, "
+            f"group the column of states with mx.fit(table.groupby({repeating[0]!r})[{state}].apply(list))."
+        )
+    return frame.iloc[:, kept] if kept else frame
 
 
 def _numbers_rows(column: Any) -> bool:
@@ -198,19 +152,29 @@ def _require_waves(frame: Any) -> None:
     """Every column must hold the state at one time, and the times must ascend."""
     names = frame.columns.tolist()
     _require_in_order(frame.columns)
+    stems = Counter(place[0] for place in map(place_in_series, names) if place)
     if all(isinstance(name, str) and _ISO_DATE.fullmatch(name) for name in names):
-        return _require_ascending(names, names)
+        _require_ascending(names, names)
+    elif max(stems.values(), default=0) > 1:
+        _require_series(frame, stems.most_common(1)[0][0])
+    elif frame.columns.name is None and not _is_time(frame.columns):
+        _require_alike(frame)
+
+
+def _require_series(frame: Any, stem: tuple[str, ...]) -> None:
+    """Beside numbered columns there may stand a baseline, an end, or times in another unit."""
+    names = frame.columns.tolist()
     places = list(map(place_in_series, names))
-    stems = Counter(place[0] for place in places if place).most_common(1)
-    if not stems or stems[0][1] < 2:
-        return None if frame.columns.name is not None or _is_time(frame.columns) else _require_alike(frame)
-    stem = stems[0][0]
-    ends = {0: EARLIER, len(names) - 1: LATER}  # a first column called baseline belongs to the series
-    for k, (name, place) in enumerate(zip(names, places, strict=True)):
-        is_end = k in ends and moment(words(name)) == ends[k]
-        if (place is None or place[0] != stem) and not is_end and tuple(words(name)) != stem:
-            return _require_alike(frame) if place else _refuse_column(name)
-    return _require_ascending(names, [place[1] for place in places if place and place[0] == stem])
+    series = {k: place[1] for k, place in enumerate(places) if place and place[0] == stem}
+    cells = _cells(frame) if len(series) < len(names) else [set() for _ in names]
+    states = set().union(*(cells[k] for k in series))
+    ends = {0: EARLIER, len(names) - 1: LATER}
+    for k, name in enumerate(names):
+        is_end = (k in ends and moment(words(name)) == ends[k]) or tuple(words(name)) == stem
+        if k not in series and not is_end and (places[k] is None or states.isdisjoint(cells[k])):
+            _refuse_column(name)
+    if len(series) == len(names) - places.count(None):
+        _require_ascending(names, list(series.values()))
 
 
 def _require_alike(frame: Any) -> None:
@@ -218,7 +182,7 @@ def _require_alike(frame: Any) -> None:
     names = frame.columns.tolist()
     for name in names:
         if role(name) in VALUES and len(str(name)) > 1:
-            raise InvalidChainError(f"The column {quote(name)} gives weights, and not states. {_IF_MATRIX}")
+            raise InvalidChainError(f"The column {quote(name)} gives weights, and not states. {IF_MATRIX}")
     for column in _stray_columns(frame):
         _refuse_column(names[column])
     _require_ascending(names, [when for name in names if (when := moment(words(name))) is not None])
@@ -231,15 +195,20 @@ def _require_ascending(names: Sequence[Any], times: Sequence[Any]) -> None:
         )
 
 
+def _cells(frame: Any) -> list[set[str]]:
+    """What the first rows of each column hold."""
+    columns = frame.iloc[:_SAMPLE].to_numpy().T
+    return [{str(cell).removesuffix(".0") for cell in column if not is_missing(cell)} for column in columns]
+
+
 def _stray_columns(frame: Any) -> list[int]:
     """The columns that vary, but share no cell with another, and those that tell every row apart as an id does."""
-    cells = frame.iloc[:_SAMPLE].to_numpy()
-    seen = [{str(cell).removesuffix(".0") for cell in column if not is_missing(cell)} for column in cells.T]
+    seen, height = _cells(frame), min(len(frame), _SAMPLE)
     times = Counter(label for labels in seen for label in labels)
     strays = []
     for k, labels in enumerate(seen):
         shared = sum(times[label] > 1 for label in labels)
-        if len(labels) > 1 and (shared == 0 or len(labels) == len(cells) > 2 * shared):
+        if len(labels) > 1 and (shared == 0 or len(labels) == height > 2 * shared):
             strays.append(k)
     return strays
 

@@ -11,6 +11,7 @@ from markovexact.headings.direction import Direction, between, is_plain, moment
 from markovexact.headings.totals import is_total
 from markovexact.headings.words import words
 
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"[+-]?\d{1,15}(\.\d*)?")
 _MARKS = " _:.=-–>→()[]"
 _BOUNDARY = re.compile(r"(?<=[\W_])(?=[^\W_])|(?<=[^\W_])(?=[\W_])|(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)")
@@ -30,6 +31,11 @@ class Match(NamedTuple):
     rows: Stripped
     columns: Stripped
     row_of: dict[int, int]
+
+
+def is_integer(label: str) -> bool:
+    """Whether a label is written as a plain integer, as 7 is and 007 is not."""
+    return _INTEGER.fullmatch(label) is not None
 
 
 def match(rows: Sequence[Any], columns: Sequence[Any]) -> Match:

@@ -119,7 +119,7 @@ def _doubt_about_values(ends: Ends, field: Field, numbers: Array, stated: Stated
             "values add up, call it count or rate. If each row is an observed step, give from and to to mx.fit."
         )
     sizes = sizes_of(field, numbers)
-    if stated.direction or (sizes != sizes.round()).any():
+    if stated.direction or (sizes != abs(sizes.round())).any():
         return ""
     labels = ends.states.take(np.arange(len(ends.states)))
     times = np.array([int(x) if str(x).isdecimal() and len(str(x)) < 16 else np.nan for x in labels])[ends.columns]

@@ -65,8 +65,8 @@ def confirm_totals(
             lines.append(_line(sizes.T, rows[label], inner_columns, inner_rows))
         if label in columns:
             lines.append(_line(sizes, columns[label], inner_rows, inner_columns))
-        if len(lines) == 1:  # without both a row and a column, it is no state
-            verdict = rest_is_chain or lines[0].adds_up or None
+        if len(lines) == 1:  # without both a row and a column, it is no state. Formulas have no sums.
+            verdict = True if rest_is_chain or lines[0].adds_up or not lines[0].sums.any() else None
         else:
             corner = sizes[rows[label], columns[label]]
             verdict = _holds_totals(label, lines, corner, rest_is_chain, all_is_chain, may_be_rates)

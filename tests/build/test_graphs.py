@@ -34,3 +34,13 @@ def test_loops_parallel_edges_and_missing_weights():
 def test_refusals(graph, weight, message):
     with pytest.raises(mx.InvalidChainError, match=message):
         mx.from_networkx(graph, weight)
+
+
+def test_weights_under_another_name_are_not_ignored():
+    graph = nx.DiGraph([(0, 1, {"rate": 2}), (1, 0, {"rate": 3})])
+    with pytest.raises(mx.InvalidChainError, match="weight='rate'"):
+        mx.from_networkx(graph)
+    with pytest.raises(mx.InvalidChainError, match="continuous=True"):
+        mx.from_networkx(graph, "rate")
+    assert mx.from_networkx(graph, "rate", continuous=True).rate(1, 0) == 3
+    assert mx.from_networkx(graph, None).probability(0, 1) == 1

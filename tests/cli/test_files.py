@@ -68,6 +68,9 @@ def test_parameters_of_a_file(cli, folder):
         ("f.csv", "cost,state,remark\n10,snow,cold\n0.5,dry,\n2,wet,\n"),
         ("f.csv", ",0\nwet,2\ndry,0.5\nsnow,10\n"),
         ("f.csv", '"","x"\n"1",0.5\n"2",2\n"3",10\n'),
+        ("f.csv", ",state,cost\n0,snow,10\n1,dry,0.5\n2,wet,2\n"),
+        ("f.csv", "state,cost\nsnow,10\ndry,0.5\nwet,2\nAll,12.5\n"),
+        ("f.txt", "# snow dry wet\n10 0.5 2\n"),
         ("f.csv", "snow,dry,wet\n10,0.5,2\n"),
         ("f.csv", ",snow,dry,wet\ncost,10,0.5,2\n"),
         ("f.json", "[0.5, 2, 10]"),
@@ -79,6 +82,13 @@ def test_functions_as_users_save_them(cli, folder, name, text):
         (folder / name).write_text(text, encoding="utf-8", newline="")
     (results,) = analyzed(cli, "weather.csv", "--exact", "--f", name or text)["observables"].values()
     assert results["mean"] == "13/4"
+
+
+def test_a_column_headed_state_outranks_the_row_numbers(cli, folder):
+    (folder / "bare.csv").write_text("0.9,0.1\n0.6,0.4\n")
+    (folder / "f.csv").write_text(",state,cost\n0,1,7\n1,0,0\n")
+    found = analyzed(cli, "bare.csv", "--exact", "--f", "f.csv")["observables"]
+    assert {name: results["mean"] for name, results in found.items()} == {"cost": "1"}
 
 
 def test_several_functions_and_numbered_states(cli, folder):

@@ -15,12 +15,17 @@ PIECES = [
     *b"0 1 2 -1 0.5 1/2 1/0 1e308 1e999 1e-999 99999999999999999999 nan 50% p 1-p $0".split(),
     *b', ; : " [ ] { } ( ) # ! - @model'.split(),
     *b"null true [] {} state action from to rate Total mdp #END 0,5 \xc2\xb2 \xd9\xa3 \xff \x00".split(),
+    *b"All NA next t+1 id time count model X1 to_a \xe2\x86\x93".split(),
     *(b"", b" ", b"\n", b"\r", b"\t"),
 ]
 TEXTS = {
     "matrix.csv": "Title\n,a,b,Total\nb,0.5,50%,1\na,1,,1\n",
     "bare.csv": "0;0,5;0,5\n1;0;0\n0;0;1\n",
     "listed.csv": "from,to,rate\n0,1,2\n1,0,3\n1,2,1\n",
+    "named.csv": ",,From,,\n,,Last a,Last b,N\nTo,Next a,1,2,3\n,Next b,4,5,9\n",
+    "wide.csv": "# note\n# ,to,from,count,p,model\n0,a,b,2,1,x\n1,b,a,3,1,x\n",
+    "split.json": '{"columns": ["from", "to", "p"], "index": [0, 1], "data": [["a", "b", 1], ["b", "a", 1]]}',
+    "columns.json": '{"from": {"0": "a", "1": "b"}, "to": {"0": "b", "1": "a"}, "p": {"0": 1, "1": 1}}',
     "storm.tra": "dtmc\n0 1 1\n1 0 0.5\n1 1 0.5\n",
     "rows.tra": "2 3\n0 1:1\n1 0.5:0 0.5:1\n",
     "array.mtx": "%%MatrixMarket matrix array real symmetric\n2 2\n0\n1\n0\n",

@@ -60,6 +60,13 @@ LABELLED = {
     "margins": ",sun,rain,snow,Total\nsun,0.667,0.333,0,1\nrain,0.25,0.5,0.25,1\nsnow,0,0.1,0.9,1\n"
     "Total,0.917,0.933,1.15,3\n",
     "remarks": ",sun,rain,snow,Remarks\nsun,0.667,0.333,0,ok\nrain,0.25,0.5,0.25,\nsnow,0,0.1,0.9,rare\n",
+    "spanning names": ",,To,,\n,,sun,rain,snow\nFrom,sun,0.667,0.333,0\n,rain,0.25,0.5,0.25\n,snow,0,0.1,0.9\n",
+    "rates of rating agencies": "Average one-year transition rates\n" + CLEAN,
+    "title like a header": "Status, by year\nsun,rain,snow\n" + BARE,
+    "commented header": "# sun,rain,snow\n" + BARE,
+    "commented header with another separator": "# Weather\n# sun rain snow\n" + BARE,
+    "listed by write.table": '"from" "to" "p"\n'
+    + "".join(f'"{k}" {line.replace(",", " ")}\n' for k, line in enumerate(STEPS.split(), 1)),
     "listed": LISTED,
     "listed without header": STEPS,
     "listed under other words": "von,nach,Anteil\n" + STEPS,
@@ -75,6 +82,7 @@ NUMBERED = {
     "bare and european": european(BARE),
     "title with a comma": "Weather, daily\n\n" + BARE,
     "labels as floats": ",0.0,1.0,2.0\n" + counted(CLEAN).partition("\n")[2],
+    "comment of as many words": "# Daily transition matrix\n" + BARE.replace(",", " "),
     "savetxt": BARE.replace(",", " "),
     "pandas": counted(CLEAN),
     "pandas without index": "0,1,2\n" + BARE,
@@ -214,6 +222,57 @@ def test_options(read):
         read(CLEAN, "chain.ods")
 
 
+@pytest.mark.parametrize("separator", [" ", ",", ";", "\t"])
+@pytest.mark.parametrize("mark", ["# ", "% ", ""])
+def test_savetxt(tmp_path, separator, mark):
+    path = tmp_path / "chain.txt"
+    np.savetxt(path, np.array(P, float), delimiter=separator, header=separator.join(NAMES), comments=mark)
+    assert mx.read(path).probability("rain", "snow") == 0.25
+    np.savetxt(
+        path,
+        [[1, 2, 3], [2, 1, 0.5]],
+        delimiter=separator,
+        header=separator.join(["to", "from", "rate"]),
+        comments=mark,
+    )
+    assert (mx.read(path).states, mx.read(path).rate(2, 1)) == ([1, 2], 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",,From,\n,,a,b\nTo,a,72,30\n,b,8,20\n",
+        "Count of id,previous,,\ncurrent,a,b,Grand Total\na,72,30,102\nb,8,20,28\nGrand Total,80,50,130\n",
+        "    prev\ncur  a  b Sum\n  a 72 30 102\n  b 8 20 28\n Sum 80 50 130\n",
+        "now  a  b\nthen\na  72 30\nb  8 20\n",
+        "# columns are from, rows are to\n,a,b\na,72,30\nb,8,20\n",
+        ",from_a,from_b\nto_a,72,30\nto_b,8,20\n",
+    ],
+)
+@pytest.mark.parametrize("transpose", [False, True])
+def test_columns_that_are_said_to_be_left_are_transposed_once(read, text, transpose):
+    assert read(text, normalize=True, transpose=transpose).probability("a", "b") == 0.1
+
+
+def test_a_first_row_is_told_from_a_header(read):
+    assert read("a,b,lam\nb,a,2\n", continuous=True).rate("a", "b") == sympy.Symbol("lam")
+    assert read("start,end,rate\nstart,end,3\nend,start,2\n").rate("start", "end") == 3
+
+
+def test_options_and_headings(read):
+    with pytest.raises(mx.InvalidChainError, match="Leave out transpose"):
+        read(LISTED, transpose=True, normalize=True)
+    with pytest.raises(mx.InvalidChainError, match="--transpose"):
+        read("0.9,0.6\n0.1,0.4", normalize=True)
+    with pytest.raises(mx.InvalidChainError, match="negative"):
+        read("from,to,probability\na,a,-1\na,b,1\nb,a,1\nb,b,-1")
+    assert read("New rating,a,b\na,72,30\nb,8,20", normalize=True, transpose=True).probability("a", "b") == 0.1
+    assert read("Transition rates per year\n0,2\n3,0", normalize=True).rate(0, 1) == 2
+    with pytest.raises(mx.InvalidChainError, match="--discrete"):
+        read("rate,a,b\na,72,8\nb,30,20", normalize=True)
+    assert read("rate,a,b\na,72,8\nb,30,20", normalize=True, continuous=False).probability("a", "b") == 0.1
+
+
 def workbook(path, **sheets):
     book = openpyxl.Workbook()
     for title, rows in sheets.items():
@@ -280,6 +339,46 @@ def test_large_tables_read_in_bulk_as_they_do_by_line(read, monkeypatch, layout,
     monkeypatch.setattr(bulk, "suits", lambda size: False)
     assert quick.states == read(text).states
     assert np.array_equal(quick.to_scipy().toarray(), matrix)
+
+
+def large_list(header, line, models=1):
+    steps = [(k, (k + step) % 150, step) for k in range(150) for step in (1, 2)]
+    return header + "".join(line.format(*step, model) for model in range(models) for step in steps)
+
+
+def large_matrix(header, start):
+    rows = np.roll(np.eye(120), 1, axis=1) * 0.75 + np.eye(120) * 0.25
+    return header + "\n" + "".join(start.format(k) + ",".join(map(str, row)) + "\n" for k, row in enumerate(rows))
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        (large_list("to_grade,from_grade,count\n", "s{1},s{0},{2}\n"), "2/3"),
+        (large_list("# next current count\n", "{1} {0} {2}\n"), "2/3"),
+        (large_list(",from,to,count,note\n", "{0}{2},{0},{1},{2},seen\n"), "2/3"),
+        (large_list("from,to,count\n", "{0},{1},{2}\n") + "".join(f"{k},Total,3\n" for k in range(150)), "2/3"),
+        (large_list("from,to,rate,model\n", "{0},{1},{2},m{3}\n", models=2), "'model'"),
+        (large_list("from,to,count\n", "{0},{1},{2}\n") + "7,nan,1\n", "missing value"),
+        (large_list("id,time,state\n", "{0},{2},{2}\n"), "long form"),
+        (large_matrix("# " + ",".join(f"s{k}" for k in range(120)), ""), "3/4"),
+        (large_matrix("," + ",".join(f"To s{k}" for k in range(120)), "From s{},"), "3/4"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_headings_say_the_same_in_bulk(read, monkeypatch, text, outcome):
+    for in_bulk in True, False:
+        with monkeypatch.context() as patch:
+            patch.setattr(bulk, "suits", lambda size, answer=in_bulk: answer)
+            if in_bulk:
+                patch.setattr("markovexact.formats.delimited.read_rows", None)
+            if "/" not in outcome:
+                with pytest.raises(mx.InvalidChainError, match=outcome):
+                    read(text, normalize=True)
+                continue
+            chain = read(text, normalize=True)
+        assert chain.states in (range(150), [f"s{k}" for k in range(chain.n_states)])
+        assert chain.to_scipy()[[0], [2 if outcome == "2/3" else 1]] == pytest.approx(float(Fraction(outcome)))
 
 
 @pytest.mark.parametrize("fault", ["1e-400", "inf", "", "0.5,0.5", "x"])

@@ -10,6 +10,7 @@ from markovexact.arrays import Array
 from markovexact.errors import InvalidChainError
 from markovexact.formats.source import Contents, Source
 from markovexact.formats.values import NUMBER, Locate, parse_values, roughly
+from markovexact.headings.spellings import is_integer
 from markovexact.states import ListedStates, RangeStates, States
 from markovexact.text import quote
 
@@ -21,7 +22,6 @@ ACTIVE = tuple("=+-@\t\r'")
 BLANKS = frozenset(["", "-", "–", "—", "."])
 
 _MISSING = frozenset(["na", "n/a", "nan", "null", "none", "true", "false", "missing"])
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 #: The label 1 is saved as 1.0 from a column with a gap, and with 18 decimals by np.savetxt. But 1.000 may be 1000.
 _WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})\.(00?|0{4,})|-?\d\.\d{9}0{9}e\+0\d")
 _FORMULA = re.compile(r"[-(]\s*[^\W\d]|[\d(][\d./( ]*+[-+*/][\d\W]*+[^\W\d]")  # as 1-p or -mu start
@@ -79,10 +79,6 @@ def is_formula(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     return is_number(cell) or is_formula(cell)
-
-
-def is_integer(cell: str) -> bool:
-    return _INTEGER.fullmatch(cell) is not None
 
 
 def size(cell: str) -> float:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from itertools import takewhile
 
-from markovexact.formats.tables.cells import Row, is_integer, is_number, is_value, tidy
+from markovexact.formats.tables.cells import Row, is_number, is_value, tidy
 from markovexact.headings.columns import VALUES
+from markovexact.headings.spellings import is_integer
 from markovexact.headings.words import role, vocabulary, words
 
 _MARK = re.compile(r"\s*(#+|%+|//)\s*")

@@ -10,13 +10,13 @@ from markovexact.formats.tables.cells import (
     MOST_TITLE_ROWS,
     Row,
     is_formula,
-    is_integer,
     is_number,
     is_value,
     total,
 )
 from markovexact.headings.axes import counts_up, not_understood, repeats_labels
 from markovexact.headings.direction import moment, only_moments
+from markovexact.headings.spellings import is_integer
 from markovexact.headings.totals import are_laws
 from markovexact.headings.words import Role, place_in_series, role, words
 
@@ -64,7 +64,10 @@ def _is_square(body: list[Row]) -> bool:
 
 
 def _find(rows: list[Row]) -> Headed:
-    if table := _labelled_in_second_column(rows) or _labelled(rows):
+    table = _labelled(rows)
+    if table is None or counts_up(table.labels or []):
+        table = _labelled_in_second_column(rows) or table
+    if table:
         return table
     first = next((k for k, row in enumerate(rows) if any(map(is_value, row.cells))), None)
     if first is None:

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,6 @@ from markovexact.formats.tables.cells import (
     MOST_TITLE_ROWS,
     Row,
     as_labels,
-    is_integer,
     is_number,
     is_value,
     read_values,
@@ -30,6 +28,7 @@ from markovexact.formats.tables.cells import (
 from markovexact.headings import steps
 from markovexact.headings.axes import counts_up, repeats_labels
 from markovexact.headings.columns import MOST_COLUMNS, VALUES, Sample, columns_by_shape, find_columns
+from markovexact.headings.spellings import is_integer
 from markovexact.headings.steps import Ends, Other
 from markovexact.headings.totals import are_laws, is_total
 from markovexact.headings.words import role, says_rates
@@ -103,6 +102,8 @@ def _is_title(row: Row, body: list[Row]) -> bool:
 
 def _is_data(row: Row, body: list[Row]) -> bool:
     """Whether the first words of a row come again below it, as states do and headings do not."""
+    if row.filled[-1].casefold() in ("probability", "rate", "count", "weight"):
+        return False
     below = {cell for other in body if other.cells != row.cells for cell in other.cells}
     return sum(cell in below for cell in row.filled if not is_number(cell)) >= min(2, len(row.filled) - 1)
 
@@ -112,8 +113,7 @@ def _by_shape(rows: list[Row], source: Source) -> Layout | None:
     first = next((k for k, row in enumerate(rows) if len(row.filled) > 1 and is_value(row.filled[-1])), None)
     if first is None or any(_heads_a_matrix(rows[k], rows[k + 1 :]) for k in {max(first - 1, 0), first}):
         return None
-    if rows[first].filled == ["0", "1", "2"] and rows[first + 1 :] and not is_value(rows[first + 1].filled[-2:][0]):
-        first += 1  # the header that pandas gives to columns without names
+    first = _start_of_data(rows, first)
     names = rows[first - 1].cells if first and len(rows[first - 1].filled) > 2 else []
     if names[:1] == [""] and len(names) == 4 and counts_up([row.cells[0] for row in rows[first:]]):
         rows = [Row(line, ["", *cells[1:]]) for line, cells in rows]
@@ -128,7 +128,17 @@ def _by_shape(rows: list[Row], source: Source) -> Layout | None:
         return None
     if len(body) <= 4 and any(map(is_number, targets)) and not _small_list(body, bool(names), source):
         return None
-    return Layout(first, columns, stated=columns_by_shape(Row(0, names).cell(columns[2]), columns).stated)
+    found = columns_by_shape([Row(0, names).cell(k) for k in range(columns[2] + 1)], columns)
+    return Layout(first, found[:3], stated=found.stated)
+
+
+def _start_of_data(rows: list[Row], first: int) -> int:
+    """The first row with a number may be pandas' header 0, 1, 2, or come after rows whose values are symbols."""
+    if rows[first].filled == ["0", "1", "2"] and rows[first + 1 :] and not is_value(rows[first + 1].filled[-2:][0]):
+        return first + 1
+    while first and len(rows[first - 1].filled) == 3 and _is_data(rows[first - 1], rows[first:]):
+        first -= 1
+    return first
 
 
 def _heads_a_matrix(header: Row, body: list[Row]) -> bool:
@@ -179,9 +189,8 @@ def read(rows: list[Row], layout: Layout, source: Source) -> Contents:
                 f"Line {row.line:,} is {quote(row.cells)}, which does not fit the columns from, to and a value. "
                 "Fill each in, and put quotes around any that holds the separator. Remove a row whose state is missing."
             )
-    if "" in cells and (
-        layout.stated.kind == "rate" or source.continuous or source.normalize
-    ):  # no sum would show the loss
+    has_no_sums = layout.stated.kind == "rate" or source.continuous or source.normalize  # that would show a loss
+    if "" in cells and has_no_sums:
         raise InvalidChainError(f"Line {body[cells.index('')].line:,} has no value. Give one, even if it is 0.")
     values = read_values(cells, source, lambda k: f"Line {body[k].line:,}")
     others = other_columns(layout, lambda column: [row.cell(column) for row in body])
@@ -193,7 +202,9 @@ def _filled_down(labels: list[str], others: list[str]) -> list[str]:
     heads = list(filter(None, labels))
     if "" not in labels or not labels[0] or len(set(heads)) < len(heads) or "" not in labels[: labels.index(heads[-1])]:
         return labels
-    filled = list(accumulate(labels, lambda above, label: label or above))
+    filled = labels[:1]
+    for label in labels[1:]:
+        filled.append(label or filled[-1])
     return filled if len(set(zip(filled, others, strict=True))) == len(filled) else labels
 
 
@@ -224,7 +235,8 @@ def assemble(
     ends: Ends, field: Field, numbers: Array, layout: Layout, others: Sequence[Other], source: Source
 ) -> Contents:
     """The chain with these transitions."""
-    table = steps.assemble(ends, field, numbers, layout.stated, others)
+    stated = layout.stated._replace(kind="rate") if source.continuous and not layout.stated.heading else layout.stated
+    table = steps.assemble(ends, field, numbers, stated, others)
     entries = Entries(*table)
     if len(table.states) < len(ends.states):  # without the totals, the labels may all be integers
         entries = entries._replace(states=as_labels(table.states))
@@ -236,19 +248,20 @@ def assemble(
     matrix = contents.entries.matrix
     if contents.continuous and field.name != "symbolic" and not len(field.negative(matrix.weights)):
         return contents._replace(entries=without_diagonal(contents.entries))
-    if not contents.continuous and not table.stated.doubt:
-        _require_rows(contents.entries)
+    if not contents.continuous:
+        _require_rows(contents.entries, table.stated.doubt)
     return contents
 
 
-def _require_rows(entries: Entries) -> None:
+def _require_rows(entries: Entries, doubt: str) -> None:
     absent = np.flatnonzero(np.diff(entries.matrix.indptr) == 0)
     if len(absent) and not are_laws(sizes_of(entries.field, entries.matrix.transposed.totals())):
-        raise InvalidChainError(
-            f"A row is missing: no transition starts from {listing(entries.states.take(absent[:6]), len(absent))}. "
+        remedy = doubt or (
             "Check the spelling. For an absorbing state, add a step to itself with probability 1. "
             "If the values are rates, pass continuous=True (--continuous)."
         )
+        states = listing(entries.states.take(absent[:6]), len(absent))
+        raise InvalidChainError(f"A row is missing: no transition starts from {states}. {remedy}")
 
 
 def _refuse_probabilities(entries: Entries, stated: Stated) -> None:
