@@ -254,6 +254,12 @@ def test_columns_that_are_said_to_be_left_are_transposed_once(read, text, transp
     assert read(text, normalize=True, transpose=transpose).probability("a", "b") == 0.1
 
 
+def test_a_row_that_is_commented_out_stays_out(read):
+    chain = read("# 0,2,9\n0,1,1\n1,0,2\n1,2,3\n2,0,4\n2,1,5\n", continuous=True)
+    assert (chain.rate(0, 1), chain.rate(0, 2)) == (1, 0)
+    assert read("#1,5,5\n#2,1,3\n", normalize=True).probability("#2", "#1") == 0.25
+
+
 def test_a_first_row_is_told_from_a_header(read):
     assert read("a,b,lam\nb,a,2\n", continuous=True).rate("a", "b") == sympy.Symbol("lam")
     assert read("start,end,rate\nstart,end,3\nend,start,2\n").rate("start", "end") == 3
@@ -362,6 +368,7 @@ def large_matrix(header, start):
         (large_list("from,to,count\n", "{0},{1},{2}\n") + "7,nan,1\n", "missing value"),
         (large_list("id,time,state\n", "{0},{2},{2}\n"), "long form"),
         (large_matrix("# " + ",".join(f"s{k}" for k in range(120)), ""), "3/4"),
+        (large_matrix("# " + ",".join(map(str, range(120))), ""), "3/4"),
         (large_matrix("," + ",".join(f"To s{k}" for k in range(120)), "From s{},"), "3/4"),
     ],
     ids=lambda value: value[:20],
@@ -377,7 +384,7 @@ def test_headings_say_the_same_in_bulk(read, monkeypatch, text, outcome):
                     read(text, normalize=True)
                 continue
             chain = read(text, normalize=True)
-        assert chain.states in (range(150), [f"s{k}" for k in range(chain.n_states)])
+        assert chain.states in (range(chain.n_states), [f"s{k}" for k in range(chain.n_states)])
         assert chain.to_scipy()[[0], [2 if outcome == "2/3" else 1]] == pytest.approx(float(Fraction(outcome)))
 
 

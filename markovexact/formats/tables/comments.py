@@ -23,10 +23,12 @@ def leading_comments(lines: Iterable[str]) -> list[str]:
 
 def _is_comment(line: str) -> bool:
     """A label may start with # too, but then a value ends the line."""
-    if not _MARK.match(line):
+    mark = _MARK.match(line)
+    if mark is None:
         return not line.strip()
-    cells = [tidy(cell) for cell in re.split(r"[,;|\s]+", _MARK.sub("", line, count=1).strip())]
-    return not is_value(cells[-1]) or all(map(is_integer, cells)) or not re.search(r"[,;|\t]", line)
+    cells = [tidy(cell) for cell in re.split(r"[,;|\s]+", line[mark.end() :].strip())]
+    is_sentence_or_labels = all(map(is_integer, cells)) or not re.search(r"[,;|\t]", line)
+    return not is_value(cells[-1]) or len(cells) == 1 or (mark[0][-1].isspace() and is_sentence_or_labels)
 
 
 def header_in(comment: str, body: list[Row], separator: str) -> list[str] | None:
@@ -47,7 +49,8 @@ def header_in(comment: str, body: list[Row], separator: str) -> list[str] | None
 
 def _are_headings(cells: list[str], body: list[Row], is_sentence: bool) -> bool:
     if any(map(is_number, cells)):
-        return all(is_integer(cell) for cell in cells if is_number(cell)) and len(body) >= len(cells) - 1
+        may_be_a_row = len(body) > len(cells) or (len(body) == len(cells) - 1 and is_number(cells[0]))
+        return all(is_integer(cell) for cell in cells if is_number(cell)) and not may_be_a_row
     if len(cells) > 2 and role(cells[-1]) in VALUES and _PROSE.isdisjoint(words(" ".join(cells[:-1]))):
         return True
     if any(":" in cell or "=" in cell or not _PROSE.isdisjoint(words(cell)) for cell in cells):
