@@ -109,6 +109,10 @@ def source_of(seed):
     return f"def step(x, rng):\n    return {result}"
 
 
+def is_description(state):
+    return isinstance(state, tuple) and isinstance(state[0], str)
+
+
 def real_moves(step, library, runs):
     """How often short runs with the real generator make each move, or None if one fails."""
     rng, moves = REAL[library](0), defaultdict(Counter)
@@ -118,7 +122,7 @@ def real_moves(step, library, runs):
             for _ in range(3):
                 before, state = label_of(state), step(state, rng)
                 moves[before][label_of(state)] += 1
-                if isinstance(label_of(state), tuple):
+                if is_description(state):
                     break
     except Exception:
         return None
@@ -131,7 +135,7 @@ def traced_rows(step, library):
         chain = mx.from_sampler(step, 1, generator=library, max_branches=2000)
     except Exception as error:
         return error
-    sources = [x for x in chain.states if not isinstance(x, tuple)]
+    sources = [x for x in chain.states if not is_description(x)]
     return {x: {y: round(float(chain.probability(x, y)), 12) for y in chain.states} for x in sources}
 
 
@@ -149,10 +153,10 @@ def verdicts(seed, runs):
         step = variables["step"]
         suited = [library for library in REAL if real_moves(step, library, 20)]  # even to calls that it never reaches
         variables["EAGER"] = False
-        real = {library: moves for library in suited if (moves := real_moves(step, library, runs))}
+        real = {library: moves for library in REAL if (moves := real_moves(step, library, runs))}
         traced = {library: traced_rows(step, library) for library in [*real, None]} if real else {}
     for library, moves in real.items():
-        for rows in traced[library], traced[None]:
+        for rows in [traced[library], traced[None]] if library in suited else [traced[library]]:
             if isinstance(rows, dict):
                 yield "right" if all(agrees(rows.get(x, {}), counts) for x, counts in moves.items()) else "wrong"
             elif "does not show which" in str(rows):

@@ -5,11 +5,14 @@ Each case is a program that defines `step`. All of them flip a bit with probabil
 
 import cProfile
 import dataclasses
+import functools
 import logging
+import operator
 import random
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 
 import markovexact as mx
@@ -130,6 +133,7 @@ HARMLESS = {
     "slot": (SLOTTED, "tally.n += 1"),
     "beside a parameter": ("own = {'n': 0, 'p': 0}", "own['n'] += 1\nodd = rng.random() < own['p']"),
     "running mean": ("own = types.SimpleNamespace(n=0, mean=0.0)", "own.n += 1\nown.mean += (x - own.mean) / own.n"),
+    "rate": ("n, rate = 0, [0]", COUNT + "rate[0] = round(float(n) / 3, 2)\nodd = np.zeros(1, float).dtype != float"),
     "record": ("best = [-1]", "best[0] = max(best[0], x)"),
     "progress": ("n = 0", COUNT + "if n % 10**5 == 0:\n    print(f'{n:,}', 'at %d' % n)"),
     "log": ("log = []", "log.append([x])\nif len(log) % 10**5 == 0:\n    print(np.mean(log[-100:]))"),
@@ -184,7 +188,7 @@ def test_what_cannot_matter_is_traced_and_still_works(case, caplog, capsys):
     assert_flips(mx.from_sampler(variables["step"], 0))
     assert_flips(mx.from_sampler(variables["step"], 0))
     assert variables["step"](0, random.Random(0)) == 0
-    assert not {"len", "print"} & set(variables)
+    assert not {"len", "float", "print"} & set(variables)
     assert capsys.readouterr() == ("", "")
 
 
@@ -243,6 +247,13 @@ def test_a_counter_in_a_module_that_the_step_imports(tmp_path, monkeypatch):
     with pytest.raises(mx.InvalidChainError, match="depends on n"):
         mx.from_sampler(step, 0)
     del sys.modules["late_tally"]
+
+
+def test_a_draw_on_no_line_of_the_users():
+    library = {"__name__": "scipy.walks", "np": np}
+    step = functools.partial(operator.call, eval("lambda x, rng: int(np.random.rand() < 1e-9)", library))
+    with pytest.raises(mx.InvalidChainError, match="global random generator"):
+        mx.from_sampler(step, 0)
 
 
 def test_a_generator_inside_the_state():

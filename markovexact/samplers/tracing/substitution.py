@@ -11,14 +11,14 @@ import numpy as np
 from markovexact.samplers.tracing.foreign import is_clock, is_keeper_of_time
 from markovexact.samplers.tracing.places import WHOLE, Opaque
 from markovexact.samplers.tracing.reach import METHODS, Reach
-from markovexact.samplers.tracing.unknown import Guesses, Stale, Ticks, Unknown, length
+from markovexact.samplers.tracing.unknown import Float, Guesses, Stale, Ticks, Unknown, length
 from markovexact.samplers.tracing.watch import Slot
 
 #: The id of a place's holder and a key in it. Unlike a `Slot`, it is the same in every picture of a step's reach.
 Key = tuple[int, Hashable]
 
 #: These stand in for built-in functions in the user's modules. A guessed branch has nothing true to print.
-_BUILT_IN = {"len": length, "print": lambda *values, **options: None}
+_BUILT_IN = {"len": length, "float": Float, "print": lambda *values, **options: None}
 
 
 def key_of(slot: Slot) -> Key:

@@ -25,11 +25,11 @@ from markovexact.text import abridge, in_brief, listing, quote
 
 _ALL_REPLAYED = 2048  # branches; after these, two branches of each state are replayed
 _LEAST_REPLAYS = 200
-_SOME_BRANCHES = 200
+_SOME_BRANCHES = 200  # spread over the states, for the checks that are slow
 _ESTIMATE_AFTER = 4096  # branches of one state
 _PROBES = 15
 _MOST_KNOWN_FORKS = 50_000
-_LEAST_RUNS_ON_FORMS = 4096
+_LEAST_RUNS_ON_FORMS = 4096  # where there are too many forms to try them all
 _UNCOMPILED = "markovexact.samplers.tracing", "array(pyobject"  # in Numba's complaint about the type of an argument
 
 #: By next state and denominator, the numerator of the probability.
@@ -286,6 +286,9 @@ class Tracer:
                 self._refuse_other_generator(state)
                 while self.tape.turn():
                     self._refuse_other_generator(state)
+                self._walk(state, self._copiers[state])
+                if cause := self._generators.moved():  # on no line of the user's
+                    raise InvalidChainError(cause)
                 return
 
     def _refuse_other_generator(self, state: Hashable) -> None:

@@ -259,6 +259,20 @@ def length(container: Any) -> Any:
     return container._derived() if isinstance(container, Unknown) and not is_sized else len(container)
 
 
+class _LikeFloat(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, float)
+
+
+class Float(metaclass=_LikeFloat):
+    """`float`, which lets an unknown through, as in `float(accepted) / calls`."""
+
+    dtype = np.dtype(float)  # which NumPy reads where this is given as a type
+
+    def __new__(cls, value: Any = 0.0) -> Any:
+        return value._derived() if isinstance(value, Unknown) else float(value)
+
+
 def _as_known(value: Any) -> Any:
     if type(value) in (tuple, list):
         return type(value)(map(_as_known, value))
