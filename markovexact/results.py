@@ -110,6 +110,10 @@ class Route:
         """The same route, taken because others failed for these reasons."""
         return replace(self, reason=" and ".join(dict.fromkeys(misses))) if misses else self
 
+    def plus(self, other: "Route") -> "Route":
+        """The same route, for a result that also bears the error of another."""
+        return replace(self, error=self.error + other.error)
+
     @property
     def accuracy(self) -> str:
         return f"estimated error {self.error:.1e}" if self.error else "exact"

@@ -14,7 +14,7 @@ import numpy as np
 from markovexact.analysis.arguments import StateSet, require_one_law, require_whole, subset
 from markovexact.analysis.classes import is_reversible
 from markovexact.analysis.derived import in_floats
-from markovexact.analysis.rounding import require_divisible
+from markovexact.analysis.rounding import require_divisible, widened
 from markovexact.analysis.watching import time_reversal
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Kernel, Solved
 from markovexact.arithmetic.rates import Sparse
@@ -41,11 +41,13 @@ def conductance(chain: Core, states: StateSet) -> Any:
         raise UndefinedError("π gives the set no mass, so it has no conductance. Include a recurrent state.")
     mass = law[inside].sum(keepdims=True)
     require_divisible(chain.field, Solved(mass, route), "The conductance of this set")
-    return chain.field.export(chain.record("conductance", Solved(_flow_out(chain.kernel, inside) / mass[0], route)))
+    return chain.field.export(
+        chain.record("conductance", widened(Solved(_flow_out(chain.kernel, inside) / mass[0], route), 2))
+    )
 
 
 def _flow_out(kernel: Kernel, inside: Mask) -> Any:
-    return kernel.law.value[inside] @ kernel.rates.times(kernel.field.indicator(~inside))[inside]
+    return (kernel.law.value * kernel.rates.times(kernel.field.indicator(~inside)))[inside].sum()
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,7 +83,7 @@ def cheeger(chain: Core) -> Cheeger:
     if chain.structure.n_classes > 1 or chain.n_states == 1:
         raise UndefinedError("Cheeger's bounds need at least two states, all recurrent. Keep those with censor.")
     field, kernel, export = chain.field, chain.kernel, chain.field.export
-    law, small = chain.record("cheeger", kernel.law), chain.n_states <= MOST_ENUMERATED
+    law, small = chain.record("cheeger", widened(kernel.law, 2)), chain.n_states <= MOST_ENUMERATED
     symmetric = None if small else _symmetrised(chain)
     cuts = _best_cuts(chain) if symmetric is None else _swept_cuts(symmetric)
     sides = [cut if len(field.negative(law[cut].sum(keepdims=True) - law[~cut].sum())) else ~cut for cut in cuts]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from markovexact.analysis.arguments import flag, require_one_law, require_whole
 from markovexact.analysis.classes import is_reversible, require_known_structure
-from markovexact.analysis.rounding import refuse_floats
-from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Field
+from markovexact.analysis.rounding import refuse_floats, widened
+from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Field, Solved
 from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Floats
 from markovexact.core import Core
@@ -59,7 +60,7 @@ def entropy_rate(chain: Core, *, exact: bool = False) -> Any:
     require_whole(chain, "entropy_rate")
     require_one_law(chain, "entropy_rate")
     exact = flag(exact, "exact")
-    matrix, law = chain.kernel.matrix(), chain.record("entropy_rate", chain.kernel.law)
+    matrix, law = chain.kernel.matrix(), chain.record("entropy_rate", widened(chain.kernel.law))
     matrix.reserve(64)
     flows = matrix.per_entry(law) * matrix.weights
     return _sum_of_logs(chain.field, -flows, matrix.weights, _complements(chain.field, matrix), exact)
@@ -97,28 +98,29 @@ def entropy_production(chain: Core, *, exact: bool = False) -> Any:
         return math.inf
     if is_reversible(chain):
         return field.spectral_constant(0, exact)
-    flows = rates.per_entry(chain.record("entropy_production", chain.kernel.law)[members]) * rates.weights
-    forth, back, error = (
-        flows[rates.sources < rates.indices],
-        flows[back[rates.sources < rates.indices]],
-        chain.kernel.law.route.error,
-    )
-    if not error:
-        return _sum_of_logs(field, forth - back, forth / back, (back - forth) / back, exact)
+    law, route = widened(chain.kernel.law, roundings=4)
+    flows, is_first = rates.per_entry(law[members]) * rates.weights, rates.sources < rates.indices
+    forth, reverse = flows[is_first], flows[back[is_first]]
+    if not route.error:
+        production = _sum_of_logs(field, forth - reverse, forth / reverse, (reverse - forth) / reverse, exact)
+        return chain.record("entropy_production", Solved(production, route))
     _refuse_exact(exact)
-    return _production(forth, back, error)
+    production, error = _production(forth, reverse, route.error)
+    return chain.record("entropy_production", Solved(production, replace(route, error=error)))
 
 
-def _production(forth: Floats, back: Floats, error: float) -> float:
+def _production(forth: Floats, back: Floats, flow_error: float) -> tuple[float, float]:
+    """The entropy production, and its error."""
     felt = np.maximum(forth, back) > SMALLEST
     forth, back = forth[felt], back[felt]
     if not felt.any() or min(forth.min(), back.min()) == 0:
         refuse_floats("A flow between two states is too small for floats")
-    logs = np.abs(np.log(forth / back))
-    production, flow = float(np.abs(forth - back) @ logs), forth + back
-    if not 2 * error * (flow @ logs) <= TOLERANCE * production + _PRODUCTION_FLOOR * flow.sum() < math.inf:
+    logs, flow = np.abs(np.log(forth / back)), forth + back
+    production = float((np.abs(forth - back) * logs).sum())
+    error = 2 * flow_error * float(flow @ logs) / (production + _PRODUCTION_FLOOR / TOLERANCE * flow.sum())
+    if not (error <= TOLERANCE and production < math.inf):
         refuse_floats("The chain is too nearly reversible for floats to give its entropy production")
-    return production
+    return production, error + flow_error
 
 
 def _refuse_exact(exact: bool) -> None:
@@ -132,7 +134,7 @@ def _sum_of_logs(field: Field, weights: Array, arguments: Array, complements: Ar
         _refuse_exact(exact)
     if not exact:
         try:
-            return float(field.floats(weights) @ _logs(field, arguments, complements)) + 0.0
+            return float((field.floats(weights) * _logs(field, arguments, complements)).sum()) + 0.0
         except ParameterError:
             pass
     import sympy

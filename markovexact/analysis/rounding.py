@@ -2,6 +2,7 @@
 
 import math
 import sys
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,6 +13,7 @@ from markovexact.core import Core
 from markovexact.errors import AccuracyError, ParameterError
 
 _LARGEST_SQUARED = 1e140
+UNIT_ROUNDOFF = 2.0**-53
 
 
 def refuse_floats(cause: str) -> NoReturn:
@@ -48,6 +50,14 @@ def require_squarable(values: Array) -> None:
 def cancels(field: Field, plus: Array, minus: Array, error: float) -> Mask:
     """Where the difference of two results, each with this relative error, would miss the promised accuracy."""
     return ~field.differ(plus, minus, 2 * error / TOLERANCE) if error else np.zeros(np.shape(plus), bool)
+
+
+def widened(solved: Solved, factor: float = 1, roundings: float = 32) -> Solved:
+    """A result with the error of a formula that multiplies the solver's by `factor`, and rounds some more times."""
+    route = solved.route
+    if not route.error:
+        return solved
+    return Solved(solved.value, replace(route, error=factor * route.error + roundings * UNIT_ROUNDOFF))
 
 
 def heavy_state(chain: Core) -> int:

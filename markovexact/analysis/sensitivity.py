@@ -5,6 +5,7 @@ the visits that this source causes before a pinned state is reached, dπ = z −
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from markovexact.analysis.arguments import Function, function, require_one_law, require_whole
 from markovexact.analysis.conversion import as_rational, symbols
 from markovexact.analysis.hitting import solve_on
-from markovexact.analysis.rounding import heavy_state, refuse_floats, require_finite
+from markovexact.analysis.rounding import UNIT_ROUNDOFF, heavy_state, refuse_floats, require_finite
 from markovexact.analysis.stationary import mean, stationary_distribution
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Solved
 from markovexact.arrays import Array, objects
@@ -24,6 +25,7 @@ from markovexact.text import listing, quote
 #: A transition (x, y), a mapping from transitions to the speeds at which they grow, or a symbol or its name.
 Direction = Any
 _MOST_IN_FRACTIONS = 200  # states
+_ROUNDING = 4 * UNIT_ROUNDOFF  # of the source, which is added up in long doubles where there are any
 
 
 def stationary_derivative(chain: Core, wrt: Direction) -> StateVector:
@@ -55,7 +57,7 @@ def mean_derivative(chain: Core, f: Function, wrt: Direction) -> Any:
     response = chain.record("mean_derivative", _response(chain, _changes(chain, wrt)))
     values = function(chain, f, up_to_constant=True)
     with np.errstate(over="ignore", invalid="ignore"):
-        slope = response @ chain.kernel.centre(values)
+        slope = (response * chain.kernel.centre(values)).sum()
     require_finite(slope, "The derivative of the mean of f")
     return chain.field.export(slope)
 
@@ -97,7 +99,7 @@ def _response(chain: Core, changes: list[tuple[int, int, Any]]) -> Solved:
         if chain.n_states > _MOST_IN_FRACTIONS:
             refuse_floats("In floats, this derivative is the difference of two nearly equal numbers")
         exact = as_rational(chain)
-        route = Route("fractions", "floats would cancel", 1e-16)
+        route = Route("fractions", "floats would cancel", _ROUNDING)
         solved = Solved(exact.field.floats(_response(exact, changes).value), route)
     require_finite(solved.value, "The derivative of π")
     return solved
@@ -105,24 +107,57 @@ def _response(chain: Core, changes: list[tuple[int, int, Any]]) -> Solved:
 
 def _attempts(chain: Core, changes: list[tuple[int, int, Any]]) -> Iterator[Solved]:
     """dπ, pinned at the heaviest state and then at the change. Its error is relative to |dπ(x)| + π(x)‖dπ‖."""
-    field, (law, known) = chain.field, chain.kernel.law
-    source = field.zeros(chain.n_states)
-    for x, y, speed in changes:
-        source[y] += law[x] * field.number(speed)
-        source[x] -= law[x] * field.number(speed)
-    for root in dict.fromkeys([heavy_state(chain), *(x for x, _, _ in changes[:1] if chain.structure.recurrent[x])]):
+    law, known = chain.kernel.law
+    heaviest = heavy_state(chain)
+    for root in dict.fromkeys([heaviest, *(x for x, _, _ in changes[:1] if chain.structure.recurrent[x])]):
         others = np.arange(chain.n_states) != root
+        source = _source(chain, law, changes)
         visits, route = solve_on(chain, others, source, transposed=True)
         response, error = visits - law * visits.sum(), route.error + known.error
         if error:
-            error *= _amplification(chain, others, changes, response)
-        yield Solved(response, Route(route.method, route.reason, error))
+            error = _relative(error * _gross_visits(chain, others, changes), response, law)
+        yield Solved(response, replace(route, error=error))
+    yield _refined(chain, heaviest, changes)
 
 
-def _amplification(chain: Core, others: Array, changes: list[tuple[int, int, Any]], response: Array) -> float:
+def _refined(chain: Core, root: int, changes: list[tuple[int, int, Any]]) -> Solved:
+    """The visits that the source adds and takes away can each be n times their difference, so get every digit."""
+    kernel, others = chain.kernel, np.arange(chain.n_states) != root
+    inside, law = np.flatnonzero(others), kernel.law.value.copy()
+    law[others], law_error = kernel.refined(inside, law[root] * kernel.rates.out_of(root), law[others])
+    source = _source(chain, law, changes)
+    visits, route = solve_on(chain, others, source, transposed=True)
+    error_bound = _gross_visits(chain, others, changes) * (
+        _ROUNDING + np.max(law_error / np.maximum(law[others], SMALLEST))
+    )
+    visits[others], visits_error = kernel.refined(inside, source[others], visits[others])
+    error_bound[others] += visits_error
+    response = visits - law * (visits.sum() / law.sum())
+    error = _relative(error_bound, response, law) + kernel.law.route.error
+    return Solved(response, Route(f"{route.method}, refined", route.reason, error))
+
+
+def _source(chain: Core, law: Array, changes: list[tuple[int, int, Any]]) -> Array:
+    """π times the change in the generator."""
+    sources, targets, speeds = map(list, zip(*changes, strict=True))
+    flows = law[sources] * chain.field.array(speeds)
+    total = chain.field.zeros(chain.n_states).astype(np.result_type(flows, np.longdouble))
+    np.add.at(total, targets, flows)
+    np.subtract.at(total, sources, flows)
+    return total.astype(flows.dtype)
+
+
+def _gross_visits(chain: Core, others: Array, changes: list[tuple[int, int, Any]]) -> Array:
+    """The visits that the source would cause if none of it cancelled."""
     law, sizes = chain.kernel.law.value, np.zeros(chain.n_states)
     for x, y, speed in changes:
-        sizes[[x, y]] += law[x] * abs(chain.field.number(speed))
-    gross = solve_on(chain, others, sizes, transposed=True).value
+        size = law[x] * abs(chain.field.number(speed))
+        sizes[x] += size
+        sizes[y] += size
+    return solve_on(chain, others, sizes, transposed=True).value
+
+
+def _relative(error_bound: Array, response: Array, law: Array) -> float:
+    """The error of dπ in the terms of the promise, from that of the visits."""
     scale = np.abs(response) + law * np.abs(response).sum()
-    return float(np.max((gross + law * gross.sum()) / np.maximum(scale, SMALLEST), initial=1))
+    return float(np.max((error_bound + law * error_bound.sum()) / np.maximum(scale, SMALLEST))) + _ROUNDING

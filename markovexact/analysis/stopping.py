@@ -1,6 +1,7 @@
 """The time at which a set is first reached: its variance, and its law."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from markovexact.analysis.hitting import solve_on, sure_to_reach, target_set
 from markovexact.analysis.rounding import cancels, refuse_floats
 from markovexact.analysis.variance import timed
 from markovexact.arithmetic import evolution
-from markovexact.arithmetic.protocol import TOLERANCE, Solved
+from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Solved
 from markovexact.arrays import Array, Mask
 from markovexact.core import Core
 from markovexact.errors import TooLargeError
@@ -52,27 +53,32 @@ def hitting_time_variances(chain: Core, target: StateSet) -> StateVector:
     square, route = solve_on(
         chain, inside, 2 * mean if chain.kernel.is_continuous else 2 * mean - field.indicator(inside)
     )
-    variance, error = square - mean * mean, first.error + route.error
-    if (cancels(field, square, mean * mean, error) & inside).any():
-        variance = _from_increments(chain, inside, mean, variance, error)
+    variance, route = square - mean * mean, route.plus(first)
+    if route.error:
+        error_bound = 2 * route.error * square
+        if (cancels(field, square, mean * mean, route.error) & inside).any():
+            variance, error_bound = _from_increments(chain, inside, mean, variance, route.error)
+        scale = variance + _VARIANCE_FLOOR / TOLERANCE * mean * mean
+        route = replace(route, error=float(np.max(error_bound[inside] / np.maximum(scale[inside], SMALLEST))))
+        if not route.error <= TOLERANCE:
+            refuse_floats("The variance of this hitting time is too small beside its mean for floats")
     variances = field.export_array(chain.record("hitting_time_variances", Solved(variance, route)))
     variances[~sure] = math.inf
     return StateVector(chain.states, variances, "hitting time variance")
 
 
-def _from_increments(chain: Core, inside: Mask, mean: Array, by_moments: Array, error: float) -> Array:
-    """The variance as the total of squared surprises along the way, wherever that rounds less than the moments do."""
+def _from_increments(chain: Core, inside: Mask, mean: Array, by_moments: Array, error: float) -> tuple[Array, Array]:
+    """The variance as the total of squared surprises, wherever that rounds less than the moments do, and its error."""
     rates, holding = chain.kernel.rates, chain.kernel.holding
     surprises = mean[rates.indices] - rates.per_entry(mean) + (holding is not None)
     spread = rates.row_sums(rates.weights * surprises**2) + (0 if holding is None else holding)
     noise = rates.row_sums(rates.weights * (_ROUNDING * (mean[rates.indices] + rates.per_entry(mean))) ** 2)
     variance, noise = solve_on(chain, inside, np.column_stack([spread, noise])).value.T
     noise = noise + (error * mean) ** 2
-    by_increments, of_moments = 2 * np.sqrt(variance) * np.sqrt(noise) + noise, 2 * error * mean * mean
+    by_increments = 2 * np.sqrt(variance) * np.sqrt(noise) + noise + error * variance
+    of_moments = 2 * error * (mean * mean + variance)
     variance = np.where(by_increments < of_moments, variance, np.maximum(by_moments, 0))
-    if (np.minimum(by_increments, of_moments) > TOLERANCE * variance + _VARIANCE_FLOOR * mean * mean).any():
-        refuse_floats("The variance of this hitting time is too small beside its mean for floats")
-    return variance
+    return variance, np.minimum(by_increments, of_moments)
 
 
 def hitting_within(chain: Core, target: StateSet, n: Any) -> StateVector:

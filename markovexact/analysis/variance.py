@@ -87,9 +87,9 @@ def autocorrelation_time(chain: Core, f: Function) -> Any:
     recurrent = values[chain.structure.recurrent]
     if np.all(recurrent == recurrent[0]):
         raise UndefinedError("f is constant under π, so it has no autocorrelation time. Use an f that varies.")
-    solved = solve_covariance(chain, [values])
-    chain.record(f"autocorrelation_time({name_of(f)})", solved)
-    return chain.field.export(chain.kernel.ratio(solved.value[0, 0], chain.kernel.variance(values).value))
+    (covariance, route), (variance, known) = solve_covariance(chain, [values]), chain.kernel.variance(values)
+    solved = Solved(chain.kernel.ratio(covariance[0, 0], variance), route.plus(known))
+    return chain.field.export(chain.record(f"autocorrelation_time({name_of(f)})", solved))
 
 
 def autocovariance(chain: Core, f: Function, lags: Any) -> Any:
@@ -117,7 +117,7 @@ def _autocovariances(chain: Core, values: Array, lengths: list[Any]) -> Array:
     covariances = chain.field.zeros(len(lengths))
     for k in sorted(range(len(lengths)), key=lengths.__getitem__):
         ahead, now = kernel.advance(ahead, lengths[k] - now, backward=True), lengths[k]
-        covariances[k] = weighted @ ahead
+        covariances[k] = (weighted * ahead).sum()
     return covariances
 
 

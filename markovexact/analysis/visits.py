@@ -5,6 +5,7 @@ largest π, no entry of G exceeds four times the largest of the result, so littl
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from markovexact.analysis.arguments import Start, StateSet, require_one_law, require_whole, start_law
 from markovexact.analysis.hitting import solve_on
 from markovexact.analysis.passage import passage_matrix
-from markovexact.analysis.rounding import cancels, heavy_state
+from markovexact.analysis.rounding import cancels, heavy_state, widened
 from markovexact.analysis.state_matrix import StateMatrix, require_square_table
 from markovexact.analysis.stopping import goal_of, stopped_at
 from markovexact.arithmetic.protocol import Solved
@@ -65,7 +66,7 @@ def _pinned_visits(chain: Core) -> Solved:
 def _deviation(chain: Core) -> Solved:
     law, (visits, route) = chain.kernel.law.value, _pinned_visits(chain)
     centred = visits - np.multiply.outer(visits.sum(axis=1), law)
-    return Solved(centred - law @ centred, route)
+    return widened(Solved(centred - law @ centred, route.plus(chain.kernel.law.route)), 8, chain.n_states)
 
 
 def deviation_matrix(chain: Core) -> StateMatrix:
@@ -106,11 +107,13 @@ def kemeny_constant(chain: Core) -> Any:
     _require_irreducible(chain, "kemeny_constant", "Keep one closed class first, with censor")
     law, (visits, route) = chain.kernel.law.value, _pinned_visits(chain)
     there_and_back, back = visits.diagonal().sum(keepdims=True), (law * visits.sum(axis=1)).sum(keepdims=True)
-    constant = (there_and_back - back)[0]
+    constant, route = (there_and_back - back)[0], route.plus(chain.kernel.law.route)
     if cancels(chain.field, there_and_back, back, route.error).any():
         times, route = passage_matrix(chain)
-        constant = times[0] @ law
-    return chain.field.export(chain.record("kemeny_constant", Solved(constant, route)))
+        constant, route = times[0] @ law, route.plus(chain.kernel.law.route)
+    elif route.error:
+        route = replace(route, error=2 * route.error * float(there_and_back[0] / constant))
+    return chain.field.export(chain.record("kemeny_constant", widened(Solved(constant, route))))
 
 
 def _require_irreducible(chain: Core, question: str, remedy: str) -> None:

@@ -236,6 +236,10 @@ class Kernel(ABC):
         moments = Moments(total / length, (second - total * total) / length / length)
         return Solved(moments, evolution.MOMENT_ROUTE)
 
+    def maximal_correlation(self, length: Any) -> float:
+        """The norm of Pⁿ on the functions of mean 0 in L²(π), by iteration. The chain is irreducible."""
+        return self.in_floats().maximal_correlation(length)
+
     # Solves. Those that use `law` need a single closed class.
 
     def factor(self, rates: Rates) -> tuple[Factor, Route]:
@@ -248,6 +252,10 @@ class Kernel(ABC):
         """
         factor, route = self.factor(self.rates.restrict(inside))
         return Solved(factor.solve_transposed(rhs) if transposed else factor.solve(rhs), route)
+
+    def refined(self, inside: Indices, rhs: Array, x: Array) -> tuple[Array, Floats]:
+        """The solution `x` of xA = rhs from `killed`, with all the digits that the field has, and each entry's error."""
+        return x, np.zeros(len(x))
 
     def stationary(self, members: Indices) -> Solved:
         """π on the closed class `members`."""

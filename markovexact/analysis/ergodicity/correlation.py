@@ -44,7 +44,7 @@ def largest(kernel: Kernel, length: Any) -> float:
     following.require_time(min(iterating, dense), f"ρ on {kernel.n:,} states", _REMEDY)
     if kernel.n > _DENSE_STATES and iterating < dense:
         try:
-            return min(_by_lanczos(kernel, length), 1.0)
+            return kernel.maximal_correlation(length)
         except AccuracyError:
             if dense > following.MOST_SECONDS:
                 raise
@@ -67,28 +67,6 @@ def slowest_decay(kernel: Kernel) -> float:
     """−log of the second largest modulus of an eigenvalue, for a unit of time."""
     gap = kernel.gap(absolute=not kernel.is_continuous, exact=False).value
     return gap if kernel.is_continuous else -math.log1p(-gap) if gap < 1 else math.inf
-
-
-def _by_lanczos(kernel: Kernel, length: Any) -> float:
-    from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
-
-    root = np.sqrt(kernel.law.value)
-
-    def there_and_back(vector: Any) -> Any:
-        ahead = root * kernel.advance((vector - root * (root @ vector)) / root, length, backward=True)
-        back = kernel.advance((ahead - root * (root @ ahead)) * root, length) / root
-        return back - root * (root @ back)
-
-    start = there_and_back(np.random.default_rng(0).standard_normal(kernel.n))
-    size = float(np.linalg.norm(start))
-    if size < 1e-28:  # ρ is within the rounding of 0
-        return 0.0
-    operator = LinearOperator((kernel.n, kernel.n), lambda vector: there_and_back(vector) / size, dtype=float)
-    try:
-        (square,) = eigsh(operator, 1, which="LA", v0=start, tol=1e-11, maxiter=100, return_eigenvectors=False)
-    except ArpackNoConvergence:
-        raise AccuracyError(f"The iteration for ρ does not settle on these {kernel.n:,} states. {_REMEDY}") from None
-    return math.sqrt(max(square * size, 0))
 
 
 def exactly(kernel: Kernel, length: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.arithmetic.floating import balls, runs, spectrum
+from markovexact.arithmetic.floating import balls, correlation, runs, spectrum
 from markovexact.arithmetic.floating.dense import solve_at_once
 from markovexact.arithmetic.floating.direct import Solver
 from markovexact.arithmetic.floating.poisson import solve_covariance, solve_poisson, sum_of_squares
@@ -105,6 +105,12 @@ class FloatKernel(Kernel):
 
         return first_accurate("this first-passage quantity", attempts())
 
+    def refined(self, inside: Indices, rhs: Array, x: Array) -> tuple[Array, Floats]:
+        residual, noise = Residuals(self.rates.restrict(inside))(rhs, x, transposed=True)
+        step, route = self.killed(inside, residual, transposed=True)
+        error = self.killed(inside, route.error * np.abs(residual) + noise, transposed=True).value
+        return x + step, error + UNIT * np.abs(x)
+
     def pinned(self) -> tuple[int, System]:
         """A state of large π, and all the other states, killed there."""
         if self.structure.n_classes == 1:
@@ -176,7 +182,7 @@ class FloatKernel(Kernel):
         whole = self._whole
         if self.structure.n_classes > 1 or self.n <= 300 or whole.balance is None:
             return None
-        return Reversible(self, whole.symmetric) if not whole.eliminates or whole.shape[0] < 40 else None
+        return Reversible(self, whole.balance) if not whole.eliminates or whole.shape[0] < 40 else None
 
     def poisson(self, f: Array) -> Solved:
         if _is_constant(f):
@@ -233,6 +239,9 @@ class FloatKernel(Kernel):
 
     def run_moments(self, f: Array, length: Any, start: Array | None) -> Solved:
         return runs.moments(self, self._recurrent_part(f) if start is None else f, length, start)
+
+    def maximal_correlation(self, length: Any) -> float:
+        return correlation.maximal_correlation(self, length)
 
     # The spectrum.
 

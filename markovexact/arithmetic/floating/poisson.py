@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from markovexact.arithmetic.floating.direct import Solver
-from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, VARIANCE_FLOOR, Bounded, finite
+from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, VARIANCE_FLOOR, Bounded, finite, inner_products
 from markovexact.arithmetic.floating.residual import two_sum
 from markovexact.arithmetic.rates import Rates
 from markovexact.arrays import Floats, inserted, omitted
@@ -49,8 +49,8 @@ def solve_poisson(kernel: "FloatKernel", solver: Solver, root: int, f: Floats) -
     """ĥ, and its error relative to its largest entry."""
     law, best = kernel.law.value, (f, np.inf)
     for pinned, error in _refinements(kernel, solver, root, f):
-        solution = pinned - law @ pinned
-        centring = law @ error + kernel.law.route.error * (law @ np.abs(solution))
+        solution = pinned - (law * pinned).sum()
+        centring = law @ error + (kernel.law.route.error + 8 * UNIT) * (law @ np.abs(solution))
         relative = finite((error.max() + centring) / np.abs(solution).max())
         if relative < best[1]:
             best = solution, relative
@@ -64,10 +64,10 @@ def solve_covariance(kernel: "FloatKernel", solver: Solver, root: int, fs: Seque
     law, accuracy = kernel.law.value, kernel.law.route.error + 8 * UNIT
     centred = np.array([kernel.centre(f) for f in fs])
     weighted = centred * law
-    plain, sizes, best = weighted @ centred.T, np.abs(weighted), (np.zeros((len(fs), len(fs))), np.inf)
+    plain, sizes, best = inner_products(weighted, centred), np.abs(weighted), (np.zeros((len(fs), len(fs))), np.inf)
     for refined in zip(*(_refinements(kernel, solver, root, f) for f in fs), strict=True):
         solutions, errors = (np.array(part) for part in zip(*refined, strict=True))
-        covariance = kernel.covariance_from(weighted @ solutions.T, plain)
+        covariance = kernel.covariance_from(inner_products(weighted, solutions), plain)
         doubt = sizes @ (errors + accuracy * np.abs(solutions)).T
         error = covariance_error(kernel, covariance, doubt + doubt.T + accuracy * np.abs(plain), plain)
         if error > TOLERANCE / 10:

@@ -50,6 +50,15 @@ def relative(error: Any, size: Any) -> float:
     return finite(error / size) if size > 0 else np.inf
 
 
+def inner_products(left: Floats, right: Floats) -> Floats:
+    """Each row of `left` with each row of `right`.
+
+    NumPy adds in pairs, which rounds about as much as a few additions do. BLAS adds in turn, and on the many equal
+    terms of a symmetric chain its roundings all lean one way.
+    """
+    return np.array([(right * row).sum(axis=1) for row in left])
+
+
 def first_accurate(quantity: str, routes: Iterable[Callable[[], Solved]], remedy: str = USE_FRACTIONS) -> Solved:
     """The result of the first route whose error estimate meets the promise."""
     misses: list[str] = []

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
+from markovexact.arithmetic.floating.balance import Balance
 from markovexact.arithmetic.floating.lanczos import Tridiagonal, deflate, tridiagonals
 from markovexact.arithmetic.floating.poisson import covariance_error
-from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, VARIANCE_FLOOR, Missed, finite
-from markovexact.arithmetic.floating.symmetric import SymmetricMatrix, conjugate_gradients
+from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, VARIANCE_FLOOR, Missed, finite, inner_products
+from markovexact.arithmetic.floating.symmetric import conjugate_gradients
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arrays import Floats
 from markovexact.results import Route
@@ -27,9 +28,10 @@ _REASON = "the chain is reversible, and too wide to eliminate"
 class Reversible:
     """The fast route for a kernel that is irreducible and reversible."""
 
-    def __init__(self, kernel: "FloatKernel", matrix: SymmetricMatrix) -> None:
-        assert matrix.null is not None
-        self.kernel, self.matrix, self.root = kernel, matrix, matrix.null
+    def __init__(self, kernel: "FloatKernel", balance: Balance) -> None:
+        assert balance.symmetric.null is not None
+        self.kernel, self.matrix, self.root = kernel, balance.symmetric, balance.symmetric.null
+        self._law_error = balance.error + kernel.law.route.error
 
     def _gap_and_steps(self) -> tuple[float, int]:
         gap, _ = self.matrix.lowest()
@@ -39,18 +41,18 @@ class Reversible:
         gap, most_steps = self._gap_and_steps()
         kernel, matrix = self.kernel, self.matrix
         sides = np.array([kernel.centre(f) * self.root for f in fs])
-        plain, solutions = np.einsum("ai,bi->ab", sides, sides), np.zeros(sides.shape)
+        plain, solutions = inner_products(sides, sides), np.zeros(sides.shape)
         for k, side in enumerate(sides):
             solutions[k] = self._solve_for_variance(side, plain[k, k], gap, most_steps)
         residuals = np.array([deflate(side - matrix @ x, self.root) for side, x in zip(sides, solutions, strict=True)])
         # With the residual term, what is left of the error is quadratic in the residuals.
-        green = np.einsum("ai,bi->ab", sides, solutions) + np.einsum("ai,bi->ab", solutions, residuals)
+        green = inner_products(sides, solutions) + np.einsum("ai,bi->ab", solutions, residuals)
         covariance = kernel.covariance_from(green, plain)
         left, reach, size = (np.sqrt(np.einsum("ai,ai->a", part, part)) for part in (residuals, solutions, sides))
         doubt = 2 * np.outer(left, left) / gap + 8 * UNIT * (
             matrix.norm * np.outer(reach, reach) + np.outer(size, size)
         )
-        error = covariance_error(kernel, covariance, doubt, plain) + 2 * kernel.law.route.error
+        error = covariance_error(kernel, covariance, doubt, plain) + self._law_error
         return Solved(covariance, Route("conjugate gradients", _REASON, error))
 
     def _solve_for_variance(self, side: Floats, variance: float, gap: float, most_steps: int) -> Floats:
@@ -81,7 +83,7 @@ class Reversible:
             if error < TOLERANCE / 3:
                 break
         solution = total / self.root
-        error += 2 * self.kernel.law.route.error
+        error += self._law_error
         return Solved(solution - self.kernel.law.value @ solution, Route("conjugate gradients", _REASON, error))
 
     def _error(self, x: Floats, residual: Floats, growth: float) -> float:
@@ -94,7 +96,7 @@ class Reversible:
         put at that end all the weight that could be there (Golub and Meurant, 1994), so their distance is the error.
         """
         side = self.kernel.centre(f) * self.root
-        plain, (gap, most_steps) = float(np.einsum("i,i", side, side)), self._gap_and_steps()
+        plain, (gap, most_steps) = float((side * side).sum()), self._gap_and_steps()
         if plain == 0:
             return Solved(0.0, Route("none", "f is constant"))
         continuous = self.kernel.is_continuous
@@ -114,7 +116,9 @@ class Reversible:
                 break
         # Rounding moves each node, which matters most at the ends: by the gap, and where the variance cancels.
         cancelled = 0 if continuous else min(length, 1 / max(value * length, floor * length))
-        error += 2 * self.matrix.rounding * (1 / gap + cancelled) + 2 * self.kernel.law.route.error + 100 * UNIT
+        error += (
+            2 * self.matrix.rounding * (1 / gap + cancelled) + self._law_error + UNIT * (100 + 8 * self.kernel.n**0.5)
+        )
         return Solved(plain * value, Route("Lanczos quadrature", _REASON, finite(error)))
 
 

@@ -59,7 +59,7 @@ def moments(kernel: FloatKernel, f: Floats, length: Any, start: Floats | None) -
     for shortcut in shortcuts:  # one at a time, since a shortcut that does not apply is no news for `explain`
         with suppress(AccuracyError):
             return first_accurate("a run's variance", [shortcut])
-    return first_accurate("a run's variance", [partial(_by_recursion, kernel, f, length, start)], "Scale f down.")
+    return first_accurate("a run's variance", [partial(_by_recursion, kernel, f, length, start)])
 
 
 def _by_quadrature(fast: Reversible, f: Floats, length: Any) -> Solved:
@@ -97,14 +97,14 @@ def _by_recursion(kernel: FloatKernel, f: Floats, length: Any, start: Floats | N
     total, second = evolution.sum_moments(kernel, f - centre, length, law, order=2)
     variance = (second - total * total) / length / length
     if not np.isfinite(variance):
-        raise Missed("the squares of the run's sums are beyond the range of floats")
+        raise Missed("the squares of the run's sums are beyond the range of floats, so scale f down")
     stepping, doubling = evolution.seconds(kernel, length)
     steps = evolution.expected_steps(kernel, length)
     error = UNIT * 100 * (kernel.n**0.5 + math.log2(steps + 2))
     if stepping <= doubling:
         error = _step_rounding(kernel) * (100 + steps)
     found = Moments(constant + (centre + total / length), max(variance, 0.0))
-    return Solved(found, replace(evolution.MOMENT_ROUTE, error=error + 2 * law_error))
+    return Solved(found, replace(evolution.MOMENT_ROUTE, error=error + law_error))
 
 
 def _variance_per_step(kernel: FloatKernel, centred: Floats, summed: Floats, lags: int) -> tuple[float, float]:

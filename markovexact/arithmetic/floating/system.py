@@ -17,7 +17,7 @@ from markovexact.arithmetic.floating.direct import Direct, Solver
 from markovexact.arithmetic.floating.forest import Forest
 from markovexact.arithmetic.floating.hubs import Censored, heavy_state
 from markovexact.arithmetic.floating.ordering import Plan, plan_elimination
-from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, Bounded, Missed, Overfull, first_accurate
+from markovexact.arithmetic.floating.promise import SMALLEST, TOLERANCE, UNIT, Bounded, Missed, Overfull, first_accurate
 from markovexact.arithmetic.floating.symmetric import SymmetricMatrix
 from markovexact.arithmetic.full import Full
 from markovexact.arithmetic.protocol import Solved
@@ -152,8 +152,9 @@ class Irreducible:
     def _law_attempts(self) -> Iterator[Attempt]:
         rates = self.rates
         small = choice.is_small(self.n, rates.nnz)
-        tree_first = not small or self.n > 300
-        if tree_first and self.balance:
+        # A π that only just keeps the promise would leave no room for what is computed from it.
+        tree_first = (not small or self.n > 300) and self.balance and self.balance.error < TOLERANCE / 4
+        if tree_first:
             yield self._law_by_tree
         root = int((rates.transposed_times(np.ones(self.n)) / rates.exits).argmax())
         walked, levels = not small, self.shape[0] if 1 < self.shape[0] < choice.MOST_LEVELS else self.n

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovexact as mx
-from markovexact.analysis.ergodicity import correlation, cut_norm
+from markovexact.analysis.ergodicity import cut_norm
 from tests.analysis.ergodicity import brute
 
 
@@ -70,7 +70,7 @@ def test_rho_on_larger_chains(build):
     P, pi = chain.to_scipy().toarray(), np.asarray(chain.stationary_distribution())
     want = correlation_of(pi[:, None] * brute.power(P, 3), pi)
     assert chain.rho_mixing([0, 3]) == pytest.approx([1, want], rel=1e-10)
-    assert correlation._by_lanczos(chain.kernel, 3) == pytest.approx(want, rel=1e-10)
+    assert chain.kernel.maximal_correlation(3) == pytest.approx(want, rel=1e-10)
     alpha = chain.alpha_mixing(3)
     assert 0 < alpha.lower < alpha.upper <= want / 4 + 1e-9
 
