@@ -3,6 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from markovexact import startup  # noqa: F401 (it must come before NumPy and SciPy)
+
+# isort: split
 from markovexact import models, samplers
 from markovexact.analysis.composition import mixture
 from markovexact.analysis.ergodicity.joint import maximal_coupling
@@ -23,6 +26,7 @@ from markovexact.errors import (
     UndefinedError,
     UnknownStateError,
 )
+from markovexact.limits import refusing
 from markovexact.progress import show_progress
 from markovexact.results import StateVector, Verdict
 
@@ -43,6 +47,7 @@ _LAZY = {
 }
 
 
+@refusing
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'markovexact' has no attribute {name!r}")

@@ -44,6 +44,7 @@ from markovexact.arithmetic.protocol import Kernel
 from markovexact.arithmetic.validation import Entries, continuous_kernel, discrete_kernel
 from markovexact.core import Core
 from markovexact.display import derivation, exports, plain
+from markovexact.limits import refusing_methods
 from markovexact.matrices import read_matrix
 from markovexact.simulation import (
     check_averages,
@@ -57,6 +58,7 @@ from markovexact.simulation import (
 from markovexact.tables import Tabular
 
 
+@refusing_methods
 class Chain(Tabular, Core):
     """What chains in discrete and in continuous time have in common."""
 
@@ -156,6 +158,7 @@ class Chain(Tabular, Core):
     check_averages = check_averages.check_averages
 
 
+@refusing_methods
 class MarkovChain(Chain):
     """An immutable Markov chain on finitely many states, in discrete time.
 
@@ -196,6 +199,7 @@ class MarkovChain(Chain):
     clt_conditions = conditions.clt_conditions
 
 
+@refusing_methods
 class ContinuousChain(Chain):
     """An immutable Markov chain on finitely many states, in continuous time.
 

@@ -19,7 +19,7 @@ from markovexact.arrays import Array, Indices, objects
 from markovexact.errors import InvalidChainError
 from markovexact.headings.totals import named_as_totals
 from markovexact.limits import require_memory
-from markovexact.states import States, as_states
+from markovexact.states import States, as_list, as_states
 from markovexact.text import quote
 
 _FORMS = "nested lists, a NumPy array, a SciPy sparse matrix, a SymPy matrix, a DataFrame or a mapping of mappings"
@@ -123,11 +123,11 @@ def _require_square(shape: tuple[int, ...]) -> None:
 
 
 def _from_lists(rows: Any, arithmetic: str | None) -> Array:
-    if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | set):
+    if not np.iterable(rows) or isinstance(rows, str | bytes | set):
         raise InvalidChainError(f"{quote(rows)} is not a matrix. Give {_FORMS}; mx.read opens a file.")
-    rows = list(rows)
+    rows = as_list(rows, "The matrix")
     for i, row in enumerate(rows):
-        if not isinstance(row, (list, Sequence, np.ndarray)) or isinstance(row, str):
+        if not isinstance(row, (list, Sequence, np.ndarray)) or isinstance(row, str) or not np.iterable(row):
             raise InvalidChainError(
                 f"Row {i} is {quote(row)}, not a list of numbers. Give a square matrix: {_FORMS}. {AS_OBSERVATIONS}"
             )

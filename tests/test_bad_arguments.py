@@ -65,7 +65,9 @@ def sweep(function, **good):
 
 def methods_of(kind):
     found = inspect.getmembers(kind, inspect.isfunction)
-    return [name for name, method in found if name[0] != "_" and method.__module__.startswith("markovexact.analysis")]
+    return [
+        name for name, method in found if name[0] != "_" and name not in ("from_kernel", "vector", "record", "cached")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +81,7 @@ def methods_of(kind):
 )
 def test_methods(kind, matrix, numbers):
     chain = kind(matrix, arithmetic=numbers)
-    for name in methods_of(kind) + ["uniformized"] * (kind is mx.ContinuousChain):
+    for name in methods_of(kind):
         sweep(getattr(chain, name))
 
 

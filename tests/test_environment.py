@@ -159,3 +159,19 @@ except KeyboardInterrupt:
     sys.exit(7)
 """)
     assert (ran.returncode, ran.stdout) == (7, "tidied\n")
+
+
+def test_a_method_that_runs_out_of_memory_refuses():
+    with pytest.raises(mx.TooLargeError, match="refused more memory"):
+        mx.MarkovChain([[1.0]]).mean(lambda _: np.empty(2**58))
+
+
+@pytest.mark.parametrize("megabytes", [150, 250, 600])
+def test_a_ulimit_from_the_start_gives_an_answer_or_a_refusal(megabytes):
+    ran = python(f"""
+import resource
+resource.setrlimit(resource.RLIMIT_AS, ({megabytes} * 2**20, resource.getrlimit(resource.RLIMIT_AS)[1]))
+import markovexact as mx
+print(mx.MarkovChain([[0.5, 0.5], [0.5, 0.5]]).mean([0, 1]))
+""")
+    assert ran.stdout == "0.5\n" if megabytes == 600 else "TooLargeError" in ran.stderr

@@ -17,6 +17,7 @@ from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Indices
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError, UndefinedError
+from markovexact.limits import refusing
 from markovexact.states import as_list
 from markovexact.text import in_brief, quote
 
@@ -58,6 +59,7 @@ def power(chain: Chain, k: int) -> Chain:
     return _combined([chain], kernel_from(field, result))
 
 
+@refusing
 def mixture(chains: Iterable[Chain], weights: Iterable[Any] | None = None) -> Chain:
     """At each step, use one of `chains`, chosen with the probabilities `weights`. They are equal by default.
 

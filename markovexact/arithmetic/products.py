@@ -28,7 +28,7 @@ def product(field: Field, first: Sparse, second: Sparse) -> Sparse:
         return result.rows_over(result.totals())
     n, counts = first.n, np.diff(second.indptr)[first.indices]
     terms, exact = int(counts.sum(dtype=np.int64)), field.dtype is object
-    size = 100 + _require_short(first, second) / 4 if exact else 30
+    size = 100 + _require_short(field, first, second) / 4 if exact else 30
     if _DENSE_SPEEDUP * terms > n**3 and fits(3 * size * n * n):
         table = field.matmul(first.dense(field.zero), second.dense(field.zero))
         result = Sparse.from_dense(table) if exact else best_form(table)
@@ -59,16 +59,12 @@ def multiplied(field: Field, steps: Sequence[Kernel]) -> Kernel:
     return kernel_from(field, reduce(lambda rest, first: product(field, first, rest), matrices))
 
 
-def _require_short(*factors: Sparse) -> int:
+def _require_short(field: Any, *factors: Sparse) -> int:
     """Roughly the bits of an entry of the product, judged from a few entries of each factor."""
-    bits = sum(max(map(_bits, factor.weights[:: 1 + factor.nnz // 16])) for factor in factors)
+    bits = sum(int(max(map(field.bits, factor.weights[:: 1 + factor.nnz // 16]))) for factor in factors)
     if bits > _MOST_BITS:
         raise TooLargeError(f"The exact entries would have {bits // 3:,} digits each. Use chain.as_float().")
     return bits
-
-
-def _bits(number: Any) -> int:
-    return int(number.height_bits()) if hasattr(number, "height_bits") else 3 * len(repr(number))
 
 
 def weighted_sum(matrices: Sequence[Sparse], weights: Sequence[Any]) -> Sparse:

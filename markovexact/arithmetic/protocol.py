@@ -254,7 +254,7 @@ class Kernel(ABC):
         return Solved(factor.solve_transposed(rhs) if transposed else factor.solve(rhs), route)
 
     def refined(self, inside: Indices, rhs: Array, x: Array) -> tuple[Array, Floats]:
-        """The solution `x` of xA = rhs from `killed`, with all the digits that the field has, and each entry's error."""
+        """The solution `x` of xA = rhs from `killed`, with every digit that the field has, and each entry's error."""
         return x, np.zeros(len(x))
 
     def stationary(self, members: Indices) -> Solved:

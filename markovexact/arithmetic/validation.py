@@ -164,9 +164,9 @@ def _refuse_empty_row(entries: Entries, sums: Array, wrong: Indices) -> None:
 
 
 def _refuse_totals(entries: Entries, outline: Sums) -> None:
-    """Totals under a name that is not known for them would pass for a state with half of π."""
+    """Totals with no name, or one that is not known for them, would pass for a state with half of π."""
     field, matrix, last = entries.field, entries.matrix, entries.states[-1]
-    if not isinstance(last, str) or not np.isclose(4 * outline.diagonal[-1], outline.rows.sum(), atol=0):
+    if not np.isclose(4 * outline.diagonal[-1], outline.rows.sum(), atol=0):
         return
     unit = field.indicator(np.arange(matrix.n) == matrix.n - 1)
     if remedies.ends_in_totals(

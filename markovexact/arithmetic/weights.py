@@ -10,7 +10,7 @@ from markovexact.arithmetic import field_for, field_named
 from markovexact.arithmetic.protocol import Field
 from markovexact.arrays import Array, Floats, Indices, Mask
 from markovexact.errors import InvalidChainError
-from markovexact.states import States, as_states
+from markovexact.states import States, as_list, as_states
 from markovexact.text import in_brief, quote
 
 #: A float probability below this may be lost to underflow.
@@ -23,7 +23,7 @@ def listed(weights: Any, role: str = "weights") -> tuple[States, Any]:
     if hasattr(weights, "items"):
         labels, values = [state for state, _ in weights.items()], [value for _, value in weights.items()]
     elif isinstance(weights, Iterable) and not isinstance(weights, str | set) and getattr(weights, "ndim", 1) == 1:
-        labels, values = None, weights if isinstance(weights, np.ndarray) else list(weights)
+        labels, values = None, weights if isinstance(weights, np.ndarray) else as_list(weights, role)
     else:
         raise InvalidChainError(f"{role} is {quote(weights)}. Give a mapping from each state to a number.")
     if not len(values):
@@ -31,9 +31,13 @@ def listed(weights: Any, role: str = "weights") -> tuple[States, Any]:
     return as_states(labels, len(values)), values
 
 
+def _is_minus_infinity(value: Any) -> bool:
+    return str(value) in ("-inf", "-oo", "-Infinity") if not isinstance(value, int | float) else value == -np.inf
+
+
 def field_of(values: Any, log: bool) -> Field:
     """The arithmetic that weights call for. The exponential of a plain number is a float."""
-    field = field_for(values if not log else [value for value in values if value != -np.inf])
+    field = field_for(values if not log else [value for value in values if not _is_minus_infinity(value)])
     return field_named("float") if log and field.name == "rational" else field
 
 
@@ -59,7 +63,7 @@ class Target:
             numbers = field.zeros(len(values))
             for position, value in enumerate(values):
                 try:
-                    numbers[position] = value if log and value == -np.inf else field.number(value)
+                    numbers[position] = value if log and _is_minus_infinity(value) else field.number(value)
                 except InvalidChainError as error:
                     raise InvalidChainError(f"The weight of state {quote(states[position])}: {error}") from None
         for position in [] if log else field.negative(numbers)[:1]:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from markovexact.analysis.arguments import choice
+from markovexact.analysis.precision import normal_quantile
 from markovexact.analysis.state_matrix import StateMatrix, require_square_table
 from markovexact.arithmetic import field_named
 from markovexact.arithmetic.rates import Sparse
@@ -14,7 +16,8 @@ from markovexact.arrays import offsets
 from markovexact.build.observed import GAP, Observed, read_paths
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
-from markovexact.states import ListedStates, States, as_states
+from markovexact.limits import refusing
+from markovexact.states import ListedStates, States, as_list, as_states
 from markovexact.structure import Structure
 from markovexact.text import listing, quote
 
@@ -50,11 +53,7 @@ class FittedChain(MarkovChain):
 
     def intervals(self, confidence: float = 0.95) -> tuple[StateMatrix, StateMatrix]:
         """The lower and the upper ends of Wilson's interval for each probability, from the counts alone."""
-        from scipy.special import ndtri
-
-        if not 0 < confidence < 1:
-            raise InvalidChainError(f"confidence is {quote(confidence)}. Give a number between 0 and 1, such as 0.95.")
-        (counts, seen), z = self._observed(), ndtri((1 + confidence) / 2)
+        (counts, seen), z = self._observed(), normal_quantile(confidence)
         half = z * np.sqrt(counts * (seen - counts) / np.maximum(seen, 1) + z * z / 4)
         lower, upper = (np.clip((counts + z * z / 2 + side * half) / (seen + z * z), 0, 1) for side in (-1, 1))
         lower[counts == 0], upper[counts == seen] = 0, 1
@@ -73,6 +72,7 @@ def _fitted(parts: tuple[Any, ...], counts: Sparse) -> FittedChain:
     return chain
 
 
+@refusing
 def fit(
     paths: Iterable[Any],
     states: Iterable[Any] | None = None,
@@ -115,8 +115,8 @@ def fit(
     >>> chain.probability("dry", "wet"), chain.standard_errors["dry", "wet"]
     (0.25, 0.216506350946)
     """
-    if never_left not in (None, "absorb", "drop"):
-        raise InvalidChainError(f"never_left is {quote(never_left)}. Use 'absorb' or 'drop'.")
+    if never_left is not None:
+        choice(never_left, "never_left", ["absorb", "drop"])
     field = field_named(arithmetic)
     prior = field.array([pseudocount])
     if len(field.negative(prior)):
@@ -139,8 +139,8 @@ def fit(
 
 
 def _listed(states: Iterable[Any]) -> States:
-    if isinstance(states, Iterable) and not isinstance(states, States | set | frozenset):
-        states = list(states)
+    if not isinstance(states, States | set | frozenset):
+        states = as_list(states, "states")
     return as_states(states, len(states) if isinstance(states, Sized) else 0)
 
 

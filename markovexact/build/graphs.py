@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from markovexact.analysis.arguments import flag
 from markovexact.arithmetic.validation import Entries
 from markovexact.chain import ContinuousChain, MarkovChain
 from markovexact.errors import InvalidChainError
 from markovexact.headings.columns import VALUES
 from markovexact.headings.words import Role, role
+from markovexact.limits import refusing
 from markovexact.matrices import from_triples, is_instance, with_weights, without_diagonal
-from markovexact.states import ListedStates
+from markovexact.states import ListedStates, require_hashable
 from markovexact.text import listing, quote
 
 
+@refusing
 def from_networkx(
     graph: Any, weight: str | None = "weight", *, arithmetic: str | None = None, continuous: bool | None = None
 ) -> Any:
@@ -57,7 +60,7 @@ def from_networkx(
             f"Edge {entries.name(entry)} has the negative weight {entries.show(entries.matrix.weights[entry])}. "
             "Weights are at least 0; weight=None ignores them."
         )
-    continuous = graph.graph.get("continuous") if continuous is None else continuous
+    continuous = graph.graph.get("continuous") if continuous is None else flag(continuous, "continuous")
     if continuous is None and role(weight) is Role.RATE:
         raise InvalidChainError(
             f"It is ambiguous: {quote(weight)} says that the weights are rates. Pass continuous=True for the chain "
@@ -76,7 +79,7 @@ def _weights(graph: Any, weight: str | None, arithmetic: str | None) -> Entries:
     if graph.is_multigraph():
         rows, columns = (end.repeat(list(map(len, edges))) for end in (rows, columns))
         edges = [data for parallel in edges for data in parallel.values()]
-    weighted = weight is not None and any(weight in data for data in edges)
+    weighted = require_hashable(weight) is not None and any(weight in data for data in edges)
     if edges and not weighted and weight not in (None, "weight"):
         raise InvalidChainError(f"No edge has the attribute {quote(weight)}. Name one that they have, or pass None.")
     if not weighted and weight is not None:

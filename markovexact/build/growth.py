@@ -101,7 +101,7 @@ def grow_truncation(
     >>> mx.grow_truncation(queue, 0, lambda chain: chain.mean(lambda x: x)).estimate
     0.500000000000
     """
-    if not isinstance(tolerance, Real) or not 0 < float(tolerance) < 1:
+    if not isinstance(tolerance, Real) or not 1e-300 < tolerance < 1:
         raise InvalidChainError(f"tolerance is {quote(tolerance)}. Give a number between 0 and 1, such as 1e-9.")
     require_callable(quantity=quantity)
     most = whole_number(max_states, "max_states", 1)

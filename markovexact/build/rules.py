@@ -13,7 +13,7 @@ from markovexact.arithmetic.validation import Entries
 from markovexact.build.symmetry import OrbitRule
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError, TooLargeError
-from markovexact.limits import require_memory
+from markovexact.limits import refusing, require_memory
 from markovexact.matrices import from_triples
 from markovexact.states import ListedStates, require_hashable
 from markovexact.text import quote
@@ -25,6 +25,7 @@ _LOOK_EVERY = 2048  # states between looks at the memory
 _MOST_LABEL_SIZE = 2**12  # labels that keep growing make exploring quadratic
 
 
+@refusing
 def from_rule(
     rule: Rule,
     start: Any,
@@ -76,6 +77,7 @@ def from_rule(
     return MarkovChain(entries)
 
 
+@refusing
 def truncate(
     rule: Rule,
     start: Any,

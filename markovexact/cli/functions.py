@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import function, subset
+from markovexact.analysis.arguments import expected_values, subset
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError
 from markovexact.text import abridge
@@ -33,7 +33,7 @@ def load(chain: Core, options: Namespace) -> dict[str, Any]:
     functions: dict[str, Any] = {}
     for text in options.f:
         for name, f in _given(chain, text, getattr(options, "encoding", "utf-8")).items():
-            function(chain, f)
+            expected_values(chain, f)
             numbered = (f"{name}{k}" for k in count(len(functions) + 1))
             functions[name if name not in functions else next(key for key in numbered if key not in functions)] = f
     return functions

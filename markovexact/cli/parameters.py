@@ -7,6 +7,7 @@ from inspect import signature
 from typing import Any
 
 from markovexact.arithmetic import field_named
+from markovexact.arithmetic.differences import parameter
 from markovexact.arithmetic.expressions import parse_expression
 from markovexact.errors import InvalidChainError
 from markovexact.models.catalog import MODELS, Model
@@ -67,7 +68,8 @@ def _value(key: str, text: str, kind: str) -> Any:
 
 def _rounded(key: str, value: Any) -> float:
     with _naming(key):
-        return float(field_named("float").number(value))
+        number: float = parameter(field_named("float"), value)
+        return number
 
 
 @contextmanager

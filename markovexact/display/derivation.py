@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from markovexact.analysis.arguments import Function, function, require_one_law
+from markovexact.analysis.rounding import require_squarable
 from markovexact.analysis.variance import solve_covariance, solve_poisson
 from markovexact.arrays import Array
 from markovexact.core import Core
@@ -73,8 +74,10 @@ def derivation(chain: Core, f: Function | None = None) -> Derivation:
             f"Use at most {MOST_STATES}; lump merges states that behave alike."
         )
     require_one_law(chain, "derivation")
-    working = _Working(chain)
-    return Derivation((*working.to_the_law(), *(() if f is None else working.to_the_variance(function(chain, f)))))
+    working, values = _Working(chain), None if f is None else function(chain, f)
+    if values is not None:
+        require_squarable(values)
+    return Derivation((*working.to_the_law(), *(() if values is None else working.to_the_variance(values))))
 
 
 class _Working:

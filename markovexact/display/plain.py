@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from markovexact.analysis.arguments import whole_number
 from markovexact.core import Core
 from markovexact.tables import Table
 from markovexact.text import listing
@@ -29,6 +30,7 @@ def table(chain: Core, most: int = _LARGEST_MATRIX) -> Table:
       dry  9/10  1/10
       wet  1/2   1/2
     """
+    most = whole_number(most, "most")
     size = f"{chain.n_states:,} state{'s' * (chain.n_states > 1)}"
     title = f"{type(chain).__name__}: {', '.join([size, chain.arithmetic, *_traits(chain)])}"
     names = chain.named_functions
@@ -46,6 +48,8 @@ def table(chain: Core, most: int = _LARGEST_MATRIX) -> Table:
 
 
 def _traits(chain: Core) -> list[str]:
+    if chain.states.orbits is not None:  # their classes and period need not be the whole chain's
+        return ["orbits of a symmetry"]
     if chain.kernel.size > _MOST_MOVES_SEARCHED:
         return []
     structure = chain.structure

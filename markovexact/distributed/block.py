@@ -53,7 +53,7 @@ class Block(Rates):
         row = super().out_of(root)
         return world().allreduce(row)  # all but one rank add zeros
 
-    def matrix(self, diagonal: Floats, weigh: Callable[[Sparse], Floats], transposed: bool = False) -> Any:
+    def matrix(self, diagonal: Floats, weigh: Callable[[Any], Floats], transposed: bool = False) -> Any:
         """PETSc's matrix with this diagonal, less the moves with the weights that `weigh` gives them."""
         petsc().garbage_cleanup(world())  # the matrices before this one
         moves, own = self.transposed if transposed else self, self.own

@@ -74,7 +74,9 @@ def _labels(saved: Any, n: int, source: Source) -> _Labels:
     for k, name in enumerate(native.member(header, "observables", list)):
         observables[str(name)] = field_named("float").array(saved[f"observable_{k}"].reshape(n))
     states, notes = decode_states(header.get("states"), n), native.member(header, "notes", list, [])
-    return _Labels(native.is_continuous(header, source), states, observables, list(map(str, notes)))
+    return _Labels(
+        native.is_continuous(header, source), states, native.marked(observables, header), list(map(str, notes))
+    )
 
 
 def _own_rows(archive: zipfile.ZipFile) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from markovexact.analysis.arguments import require_whole
+from markovexact.analysis.arguments import flag, require_whole
 from markovexact.arithmetic import field_named
 from markovexact.arithmetic.validation import ROUNDING, Entries, with_headings
 from markovexact.chain import ContinuousChain, MarkovChain
@@ -18,6 +18,8 @@ from markovexact.formats import delimited, documents, dot, matrix_market, native
 from markovexact.formats.atomic import refuse_existing, replacing
 from markovexact.formats.checkers import annotations, drn, explicit
 from markovexact.formats.source import COMPRESSIONS, Contents, Source
+from markovexact.limits import refusing
+from markovexact.states import as_list
 from markovexact.text import quote
 
 
@@ -47,6 +49,7 @@ FORMATS = {
 }
 
 
+@refusing
 def read(
     path: str | PathLike[str],
     *,
@@ -104,9 +107,17 @@ def read(
     ...     mx.read(path, arithmetic="rational").stationary_distribution()["wet"]
     Fraction(1, 6)
     """
-    file, given = _as_path(path), None if companions is None else list(map(_as_path, companions))
+    file, given = _as_path(path), None if companions is None else list(map(_as_path, as_list(companions, "companions")))
     if arithmetic is not None:
         field_named(arithmetic)
+    normalize, transpose, valuations = (
+        flag(normalize, "normalize"),
+        flag(transpose, "transpose"),
+        flag(valuations, "valuations"),
+    )
+    continuous = None if continuous is None else flag(continuous, "continuous")
+    if not isinstance(encoding, str):
+        raise InvalidChainError(f"encoding is {quote(encoding)}. Give a name such as 'utf-8'.")
     source = Source(file, arithmetic, normalize, continuous, transpose, sheet, given, valuations, encoding)
     try:
         with np.errstate(over="ignore", invalid="ignore"):  # sums that overflow are refused as sums
@@ -123,7 +134,7 @@ def _as_path(path: Any) -> Path:
 
 def _extension(path: Path, format: str | None) -> str:
     if format is not None:
-        return "." + format.lower().lstrip(".")
+        return "." + str(format).lower().lstrip(".")
     return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
@@ -176,6 +187,7 @@ def format_to_write(path: str | PathLike[str], format: str | None = None) -> For
     return FORMATS[extension]
 
 
+@refusing
 def write(chain: Core, path: str | PathLike[str], *, format: str | None = None, overwrite: bool = True) -> None:
     """Save a chain in the format of the path's extension. Only .json, and .npz for floats, keep everything.
 
@@ -194,7 +206,7 @@ def write(chain: Core, path: str | PathLike[str], *, format: str | None = None, 
     writer: Any = format_to_write(file, format).write
     beside = explicit.companion_texts(chain, file) if writer is explicit.write else {}
     for target in (file, *beside):
-        refuse_existing(target, overwrite)
+        refuse_existing(target, flag(overwrite, "overwrite"))
     with ExitStack() as staged:  # no file is replaced until all are written
         for target, text in beside.items():
             staged.enter_context(replacing(target)).write_text(text, encoding="utf-8")

@@ -10,6 +10,7 @@ from markovexact.arithmetic.differences import Rounded, difference, is_float, un
 from markovexact.arithmetic.protocol import Field
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
+from markovexact.limits import refusing
 from markovexact.models.parts import on_a_line, probability, require_room
 from markovexact.states import as_list
 from markovexact.text import in_brief
@@ -18,6 +19,7 @@ _SUM_ROUNDING = 1e-15
 _CANCELLED = 1e-4  # a smaller remainder of a row has lost digits to rounding
 
 
+@refusing
 def birth_death(size: int, birth: Any, death: Any) -> MarkovChain:
     """On 0 … size, step up with probability `birth` and down with probability `death`, or else stay.
 

@@ -13,6 +13,7 @@ from markovexact.arithmetic.differences import complement
 from markovexact.arithmetic.products import kernel_from
 from markovexact.arithmetic.rates import Sparse
 from markovexact.chain import MarkovChain
+from markovexact.limits import refusing
 from markovexact.models.parts import chances, require_room
 from markovexact.states import ListedStates
 
@@ -39,6 +40,7 @@ def _swaps(cards: int) -> Iterator[Order]:
 _METHODS = {"riffle": _riffles, "top-to-random": _insertions, "transposition": _swaps}
 
 
+@refusing
 def card_shuffle(cards: int, method: str = "riffle", stay: Any = 0.0) -> MarkovChain:
     """Shuffle by "riffle", by "top-to-random", or by a "transposition" of two cards that are chosen independently.
 

@@ -7,9 +7,11 @@ import numpy as np
 from markovexact.analysis.arguments import whole_number
 from markovexact.arithmetic.differences import complement
 from markovexact.chain import MarkovChain
+from markovexact.limits import refusing
 from markovexact.models.parts import chances, on_a_line, require_room
 
 
+@refusing
 def ehrenfest(balls: int, stay: Any = 0.0) -> MarkovChain:
     """Move a random ball to the other urn, or with probability `stay` do nothing. With no staying the period is 2.
 

@@ -5,9 +5,11 @@ from typing import Any
 from markovexact.analysis.arguments import whole_number
 from markovexact.arithmetic.differences import complement
 from markovexact.chain import MarkovChain
+from markovexact.limits import refusing
 from markovexact.models.parts import chances, on_a_line, require_room
 
 
+@refusing
 def gamblers_ruin(goal: int, p: Any = 0.5) -> MarkovChain:
     """Win 1 with probability `p`, or else lose 1, until the observable "fortune" is 0 or `goal`.
 

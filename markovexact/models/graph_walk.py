@@ -10,6 +10,7 @@ from markovexact.analysis.arguments import choice, whole_number
 from markovexact.analysis.composition import lazy
 from markovexact.build.graphs import from_networkx
 from markovexact.chain import MarkovChain
+from markovexact.limits import refusing
 from markovexact.models.parts import chances, require_room
 from markovexact.structure import levels
 
@@ -41,6 +42,7 @@ _GRAPHS = {
 }
 
 
+@refusing
 def graph_walk(graph: str, size: int, stay: Any = 0.0) -> MarkovChain:
     """Step to a random neighbour, or with probability `stay` do nothing. `stay=0` gives fractions.
 

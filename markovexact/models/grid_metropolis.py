@@ -11,10 +11,12 @@ import numpy as np
 from markovexact.analysis.arguments import whole_number
 from markovexact.arithmetic import field_for
 from markovexact.chain import MarkovChain
+from markovexact.limits import refusing
 from markovexact.models.parts import at_least, powers_of, require_room
 from markovexact.samplers.hastings import metropolis
 
 
+@refusing
 def grid_metropolis(size: int, ratio: Any = 0.9, dimensions: int = 1, step: int = 1) -> MarkovChain:
     """Sample π(x) ∝ ratio^(|x|²) on the integer points whose coordinates all lie in −size … size.
 

@@ -21,7 +21,7 @@ from markovexact.arrays import Array, Indices, offsets
 from markovexact.chain import MarkovChain
 from markovexact.compiled import in_parallel, stretches
 from markovexact.errors import InvalidChainError
-from markovexact.limits import require_memory
+from markovexact.limits import refusing, require_memory
 from markovexact.matrices import is_instance
 from markovexact.models.orbits import (
     bit_images,
@@ -37,6 +37,7 @@ from markovexact.states import BitStates
 _REMEDY = "Use a smaller lattice or graph."
 
 
+@refusing
 def hard_core(
     rows: Any,
     cols: int | None = None,

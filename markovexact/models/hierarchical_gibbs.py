@@ -12,6 +12,7 @@ import numpy as np
 from markovexact.arrays import Floats
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
+from markovexact.limits import refusing
 from markovexact.models.discretisation import discretised_gibbs, measurements
 from markovexact.states import as_list
 from markovexact.text import quote
@@ -20,6 +21,7 @@ _SHAPE, _RATE = 2, 2
 _GROUPS = (-1.5, -0.5, -1.0), (0.0, 1.0, 0.5), (1.0, 2.5, 1.0)
 
 
+@refusing
 def hierarchical_gibbs(
     points: int = 3, scan: str = "systematic", groups: Sequence[Sequence[float]] = _GROUPS
 ) -> MarkovChain:

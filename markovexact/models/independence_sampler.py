@@ -10,12 +10,14 @@ import numpy as np
 
 from markovexact.analysis.arguments import whole_number
 from markovexact.chain import MarkovChain
+from markovexact.limits import refusing
 from markovexact.models.parts import Default, at_least, field_of, powers_of, require_room
 from markovexact.samplers.hastings import independence
 
 _TARGET, _PROPOSAL = Default(0.5), Default(0.75)
 
 
+@refusing
 def independence_sampler(size: int, target: Any = _TARGET, proposal: Any = _PROPOSAL) -> MarkovChain:
     """On 0 … size, sample π(x) ∝ targetˣ by proposing from p(x) ∝ proposalˣ. The observable "position" is the state.
 

@@ -15,7 +15,7 @@ from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array, Indices
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
-from markovexact.limits import require_memory
+from markovexact.limits import refusing, require_memory
 from markovexact.models.hard_core import lattice_edges, neighbour_masks
 from markovexact.models.parts import kernel_of, number_of
 from markovexact.states import BitStates
@@ -25,6 +25,7 @@ _NEIGHBOURS = 4
 _MOST_EXPONENT = 650  # a smaller probability than exp(−650) is close to underflow
 
 
+@refusing
 def ising(rows: int, cols: int, beta: Any, h: Any = 0, *, periodic: bool = False) -> MarkovChain:
     """The Ising model on a lattice, at inverse temperature `beta` and in the external field `h`.
 

@@ -16,12 +16,14 @@ from markovexact.analysis.arguments import whole_number
 from markovexact.analysis.ergodicity.order import least
 from markovexact.build.rules import from_rule
 from markovexact.chain import MarkovChain
+from markovexact.limits import refusing
 from markovexact.models.parts import Default, at_least, field_of, probability, require_room
 
 Pattern = tuple[int, ...]
 _ACTIVITY, _INTERACTION = Default(2), Default(0.5)
 
 
+@refusing
 def point_process(cells: int, most: int, activity: Any = _ACTIVITY, interaction: Any = _INTERACTION) -> MarkovChain:
     """Propose a birth in a random cell, or the death of a random point, with equal chances; then accept or reject.
 

@@ -12,11 +12,13 @@ import numpy as np
 from markovexact.arrays import Floats
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
+from markovexact.limits import refusing
 from markovexact.models.discretisation import discretised_gibbs, measurements
 
 _SHAPE = 2
 
 
+@refusing
 def pump_gibbs(
     points: int = 6, scan: str = "systematic", failures: Sequence[int] = (5, 1), times: Sequence[float] = (4.0, 2.0)
 ) -> MarkovChain:

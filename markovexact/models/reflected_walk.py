@@ -14,11 +14,13 @@ from markovexact.arithmetic import field_for, field_named
 from markovexact.arithmetic.differences import complement
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
+from markovexact.limits import refusing
 from markovexact.models.parts import at_least, dense_on_a_line, probability, require_room
 
 _MOST_TAIL = 50
 
 
+@refusing
 def reflected_walk(size: int, p: Any = 0.25, tail: Any = 4) -> MarkovChain:
     """The walk X ← min(max(X + W, 0), size). The observable "position" is the state.
 

@@ -12,11 +12,12 @@ from markovexact.arithmetic.rates import Sparse
 from markovexact.arrays import Array
 from markovexact.build.rules import require_boundary
 from markovexact.chain import MarkovChain
-from markovexact.limits import require_memory
+from markovexact.limits import refusing, require_memory
 from markovexact.models.parts import kernel_of, probability
 from markovexact.states import RangeStates
 
 
+@refusing
 def reset_walk(theta: Any, size: int, *, boundary: str = "stay") -> MarkovChain:
     """From 0 step to ±1; from elsewhere step outwards with probability `theta`, or else return to 0.
 

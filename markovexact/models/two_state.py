@@ -6,9 +6,11 @@ import numpy as np
 
 from markovexact.arithmetic.differences import complement
 from markovexact.chain import MarkovChain
+from markovexact.limits import refusing
 from markovexact.models.parts import chances, on_a_line
 
 
+@refusing
 def two_state(p: Any, q: Any) -> MarkovChain:
     """From 0 step to 1 with probability `p`, and back with probability `q`. The observable "position" is the state.
 

@@ -11,12 +11,14 @@ from markovexact.arithmetic.differences import complement, difference
 from markovexact.arithmetic.protocol import Field
 from markovexact.arrays import Array
 from markovexact.chain import MarkovChain
+from markovexact.limits import refusing
 from markovexact.models.parts import Default, at_least, dense_on_a_line, field_of, probability, require_room
 
 _NONE = Default(0)
 _MOST_FITNESS = 1e280
 
 
+@refusing
 def wright_fisher(size: int, mutation: Any = _NONE, selection: Any = _NONE) -> MarkovChain:
     """The observable "copies" of an allele among `size` genes. Without mutation, 0 and `size` are absorbing.
 

@@ -69,7 +69,7 @@ def collect(chain: Any, request: Request) -> Report:
     names = ["n_states", "arithmetic", "is_irreducible", "is_reversible"] + ["period"] * discrete
     results = {name: attempt(partial(getattr, chain, name)) for name in names}
     names = ["spectral_gap"] + ["absolute_spectral_gap"] * discrete + ["stationary_distribution"]
-    if len(chain.structure.closed_classes) > 1 and listed:
+    if len(chain.structure.closed_classes) > 1 and listed and chain.states.orbits is None:
         results["recurrent_classes"] = chain.recurrent_classes
         names += ["stationary_distributions", "absorption_probabilities"]
     results |= {name: attempt(getattr(chain, name)) for name in names}

@@ -14,6 +14,7 @@ from markovexact.analysis.rounding import require_finite
 from markovexact.arithmetic import field_for
 from markovexact.chain import Chain
 from markovexact.errors import InvalidChainError, MarkovError, ParameterError
+from markovexact.limits import refusing
 from markovexact.samplers.dominance import MOST_STATES, dominates, share_target
 from markovexact.states import as_list, require_hashable
 from markovexact.tables import Table, Tabular
@@ -102,6 +103,7 @@ def _gap(row: Performance) -> Any:
         return "out of reach"
 
 
+@refusing
 def compare(chains: Mapping[Any, Chain], f: Function, cost: Any = None) -> SamplerComparison:
     """σ² of `f`, the gap and the efficiency of each named chain, and which dominate which for every f.
 

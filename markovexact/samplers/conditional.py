@@ -13,13 +13,14 @@ from markovexact.arithmetic.weights import Target, field_of, listed
 from markovexact.arrays import offsets, ranges
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
-from markovexact.limits import require_memory
+from markovexact.limits import refusing, require_memory
 from markovexact.samplers.finish import chain_for, in_range
 from markovexact.text import quote
 
 SCANS = "random", "systematic", "reversible"
 
 
+@refusing
 def gibbs(weights: Any, scan: str = "random", *, log: bool = False) -> MarkovChain:
     """The Gibbs sampler for `weights`, which maps tuples to unnormalised weights. A tuple left out has weight 0.
 

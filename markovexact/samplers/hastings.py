@@ -14,7 +14,7 @@ from markovexact.arithmetic.weights import Target, field_of, listed
 from markovexact.arrays import Array, Indices, Mask
 from markovexact.chain import ContinuousChain, MarkovChain
 from markovexact.errors import InvalidChainError, ParameterError
-from markovexact.limits import require_memory
+from markovexact.limits import refusing, require_memory
 from markovexact.matrices import from_triples
 from markovexact.samplers.finish import chain_for
 from markovexact.states import States
@@ -23,6 +23,7 @@ from markovexact.text import in_brief, quote
 _RATIO_ROUNDING = 1e-15  # a float ratio this close to 1 is 1, or rounding would add self-loops
 
 
+@refusing
 def metropolis(weights: Any, proposal: Any, *, acceptance: str = "metropolis", log: bool = False) -> MarkovChain:
     """The Metropolis–Hastings chain for the target `weights`, which maps each state to its unnormalised weight.
 

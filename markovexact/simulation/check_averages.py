@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import Function, Start, function, name_of, run_length, start_law
+from markovexact.analysis.arguments import Function, Start, float_values, name_of, run_length, start_law
 from markovexact.analysis.derived import in_floats
 from markovexact.analysis.stationary import variance
 from markovexact.analysis.variance import asymptotic_variance, average_moments
@@ -19,6 +19,7 @@ from markovexact.errors import AccuracyError, InvalidChainError, ReducibleChainE
 from markovexact.results import Comparison, Verdict
 from markovexact.simulation.evidence import against_mean, against_variance, require_level
 from markovexact.simulation.moments import kurtosis
+from markovexact.states import as_list
 from markovexact.text import quote
 
 _FEW_RUNS = 20
@@ -63,7 +64,9 @@ def _read(averages: Any) -> Floats:
     if isinstance(averages, str) or not np.iterable(averages) or getattr(averages, "ndim", 1) != 1:
         raise InvalidChainError(f"averages is {quote(averages)}. Give a list with one average for each run.")
     try:
-        seen = field_named("float").array(averages if isinstance(averages, np.ndarray) else list(averages))
+        seen = field_named("float").array(
+            averages if isinstance(averages, np.ndarray) else as_list(averages, "The list")
+        )
     except InvalidChainError as error:
         raise InvalidChainError(f"averages: {error}") from None
     if not len(seen):
@@ -82,7 +85,7 @@ class Runs:
 
     @staticmethod
     def of(chain: Core, f: Function, start: Start) -> "Runs":
-        values = chain.field.floats(function(chain, f))
+        values = float_values(chain, f)
         law = None if start is None else chain.field.floats(start_law(chain, start))
         chain = in_floats(chain)
         centre = float(values[start_law(chain, law).argmax()])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from markovexact import progress
-from markovexact.analysis.arguments import Function, function, name_of, require_whole
+from markovexact.analysis.arguments import Function, float_values, name_of, require_whole
 from markovexact.analysis.derived import in_floats
 from markovexact.arithmetic import field_named
 from markovexact.arithmetic.rates import Sparse
@@ -24,7 +24,7 @@ from markovexact.simulation.path import Path
 from markovexact.simulation.path_tests import PathTests
 from markovexact.simulation.tally import Counts, Jump, Tally
 from markovexact.simulation.wait_tests import WaitTests
-from markovexact.states import States
+from markovexact.states import States, as_list
 from markovexact.text import listing, quote
 
 MOST_OBSERVABLES = 4
@@ -108,7 +108,7 @@ def _chances(rates: Sparse) -> Sparse:
 
 def _functions(chain: Core, f: Function | None) -> dict[str, Floats]:
     if f is not None:
-        return {name_of(f): chain.field.floats(function(chain, f))}
+        return {name_of(f): float_values(chain, f)}
     named = list(chain.named_functions.items())[:MOST_OBSERVABLES]
     return {name_of(name): field_named("float").array(values) for name, values in named}
 
@@ -116,7 +116,10 @@ def _functions(chain: Core, f: Function | None) -> dict[str, Floats]:
 def _count(states: States, tally: Tally, path: Any) -> Verdict | None:
     """Count the whole path, or return the verdict on its first impossible step."""
     try:
-        with progress.task("Reading the path", len(path) if hasattr(path, "__len__") else None) as advance:
+        with progress.task(
+            "Reading the path",
+            len(path) if isinstance(path, list | tuple | Path) or getattr(path, "shape", None) else None,
+        ) as advance:
             for block in blocks(states, path):
                 if jump := tally.add(block):
                     return _impossible(states, tally.steps, jump)
@@ -144,7 +147,9 @@ def _impossible(states: States, steps: Sparse, jump: Jump) -> Verdict:
 def _timed(states: States, path: Any, times: Any) -> tuple[Path, Waits]:
     """The path, and the wait in each state that it leaves. A last state that is given twice has a wait too."""
     visited = positions_along(states, path)
-    entered = field_named("float").array(list(times) if isinstance(times, Iterator) else np.atleast_1d(times))
+    entered = field_named("float").array(
+        times if isinstance(times, np.ndarray) and times.ndim == 1 else as_list(times, "times")
+    )
     if np.any(np.abs(entered) > _LATEST_TIME):
         raise InvalidChainError(f"times go beyond ±{_LATEST_TIME:g}. Measure them, and the rates, in larger units.")
     if entered.shape != visited.shape or np.any(np.diff(entered) < 0):

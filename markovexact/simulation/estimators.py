@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from markovexact.analysis.arguments import Function, function, whole_number
+from markovexact.analysis.arguments import Function, float_values, whole_number
 from markovexact.analysis.variance import asymptotic_variance
 from markovexact.arrays import Floats
 from markovexact.core import Core
@@ -44,7 +44,7 @@ def variance_estimates(chain: Core, f: Function, path: Any, *, batches: int | No
     >>> found.exact, round(found.batch_means), round(found.initial_sequence)
     (2.017492711370, 2, 2)
     """
-    series = chain.field.floats(function(chain, f))[positions_along(chain.states, path)]
+    series = float_values(chain, f)[positions_along(chain.states, path)]
     count = math.isqrt(len(series)) if batches is None else whole_number(batches, "batches", 2)
     if not 2 <= count <= len(series):
         raise InvalidChainError(

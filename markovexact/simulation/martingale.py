@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from markovexact.analysis.arguments import Function, function, require_one_law
+from markovexact.analysis.rounding import require_squarable
 from markovexact.analysis.variance import solve_poisson
 from markovexact.arrays import Array, frozen
 from markovexact.core import Core
@@ -45,6 +46,7 @@ def martingale_decomposition(chain: Core, f: Function, path: Any) -> MartingaleD
     require_one_law(chain, "martingale_decomposition")
     field, kernel, rates = chain.field, chain.kernel, chain.kernel.rates
     values, visited = function(chain, f), positions_along(chain.states, path)
+    require_squarable(values)
     solution, centred = solve_poisson(chain, values).value, kernel.centre(values)
     # Pĥ = ĥ − f̄, so a step of M is the change in ĥ plus f̄ of the state that it leaves.
     surprises = solution[rates.indices] - rates.per_entry(solution) + rates.per_entry(centred)

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from markovexact import progress
-from markovexact.analysis.arguments import Function, Start, function, run_length, start_law, whole_number
+from markovexact.analysis.arguments import Function, Start, float_values, run_length, start_law, whole_number
 from markovexact.analysis.derived import in_floats
 from markovexact.arithmetic.evolution import expected_steps
 from markovexact.arithmetic.protocol import Kernel
@@ -45,6 +45,7 @@ def simulate(chain: Core, n: Any, start: Start = None, seed: Seed = None) -> Pat
     kernel, stride = chain.kernel.in_floats().unrolled()
     first = _draw_starts(chain, start, 1, rng)
     if kernel.is_continuous:
+        require_memory(16 * _fewest_steps(kernel, length), "This path", "simulate_averages stores no path.")
         return Path(chain.states, *_timed_path(kernel, first, length, rng), length)
     require_memory(8 * length, f"A path of {length:,} states", "simulate_averages stores no path.")
     path = np.empty(length, np.int64)
@@ -61,6 +62,11 @@ def simulate(chain: Core, n: Any, start: Start = None, seed: Seed = None) -> Pat
                 part[:] = steps[stride - 1 :: stride]
             advance(_CHUNK)
     return Path(chain.states, path)
+
+
+def _fewest_steps(kernel: Kernel, length: Any) -> float:
+    """In continuous time, a run jumps at least as often as its slowest state is left."""
+    return float(length) * (float(kernel.rates.exits.min()) if kernel.is_continuous else 1)
 
 
 def _table(kernel: Kernel, jumps: bool = False) -> AliasTable:
@@ -120,13 +126,13 @@ def simulate_averages(chain: Core, f: Function, n: Any, runs: int, start: Start 
     >>> mx.MarkovChain([[0, 1.0], [1.0, 0]]).simulate_averages([0, 1], n=4, runs=3, seed=1)
     array([0.5, 0.5, 0.5])
     """
-    values, rng = chain.field.floats(function(chain, f)), generator(seed)
+    values, rng = float_values(chain, f), generator(seed)
     length, runs = run_length(chain, n, positive=True), whole_number(runs, "runs", 1)
     require_memory(40 * runs, f"{runs:,} runs", "Ask for fewer.")
     kernel, stride = chain.kernel.in_floats().unrolled()
     values, length = np.pad(values * stride, (0, kernel.n - len(values))), length * stride
     steps = expected_steps(kernel, length) * runs
-    if steps > _MOST_STEPS and not kernel.is_continuous:
+    if _fewest_steps(kernel, length) * runs > _MOST_STEPS:
         raise TooLargeError(
             f"{steps:.3g} steps would take many hours to simulate. average_moments needs no simulation."
         )

@@ -290,7 +290,7 @@ def _run_moments(case, length, origin, given):
 
 
 def _about_short_runs(case, goal, start, law):
-    core, level, step = case.core, case.level, case.core.after(1)
+    level, step = case.level, case.core.after(1)
     waiting, arrivals = start, []
     for _ in range(13):
         arrivals.append(waiting[goal].sum())

@@ -15,7 +15,7 @@ from markovexact.arithmetic.symbolic import solving, spectrum, transient
 from markovexact.arithmetic.symbolic.formula import Formula
 from markovexact.arrays import Array
 from markovexact.states import States
-from markovexact.text import abridge
+from markovexact.text import in_brief
 
 _SHOWN_CONDITIONS = 6
 
@@ -44,7 +44,7 @@ class SymbolicKernel(ExactKernel):
         conditions: dict[str, None] = {}
         for weight in self.weights:
             if weight.possible_signs() != {1}:
-                conditions[f"{abridge(str(self.field.export(weight).as_content_primitive()[1]))} > 0"] = None
+                conditions[f"{in_brief(self.field.export(weight).as_content_primitive()[1])} > 0"] = None
             if len(conditions) > _SHOWN_CONDITIONS:
                 break
         shown = [*list(conditions)[:_SHOWN_CONDITIONS], *["…"][: len(conditions) > _SHOWN_CONDITIONS]]

@@ -26,7 +26,7 @@ from markovexact.arithmetic.symbolic.translation import expression_of, formula_o
 from markovexact.arrays import objects
 from markovexact.errors import ParameterError
 from markovexact.results import Route
-from markovexact.text import abridge
+from markovexact.text import in_brief
 
 if TYPE_CHECKING:
     from markovexact.arithmetic.symbolic.kernel import SymbolicKernel
@@ -129,7 +129,7 @@ class Spectrum:
         least = sympy.Min(*gaps, evaluate=len(gaps) <= _MOST_COMPARED // 4) if len(gaps) > 1 else gaps[0]
         if isinstance(least, sympy.Min) and not exact:
             raise ParameterError(
-                f"Which eigenvalue sets the gap depends on the symbols' values: it is {abridge(str(least), 100)}. "
+                f"Which eigenvalue sets the gap depends on the symbols' values: it is {in_brief(least)}. "
                 "exact=True returns that formula; or put in numbers first, with subs(…)."
             )
         return Solved(least, _ROUTE)

@@ -10,6 +10,7 @@ from markovexact.arithmetic import field_named
 from markovexact.build.rules import MAX_STATES
 from markovexact.chain import MarkovChain
 from markovexact.errors import InvalidChainError
+from markovexact.limits import refusing
 from markovexact.samplers.tracing.authors import Authors
 from markovexact.samplers.tracing.libraries import STAND_INS, Reading, agreed_chain, annotated_libraries
 from markovexact.samplers.tracing.reach import Reach
@@ -22,6 +23,7 @@ from markovexact.text import quote
 _ONE_AT_A_TIME = threading.RLock()
 
 
+@refusing
 def from_sampler(
     step: Callable[[Any, Any], Any],
     start: Any,
