@@ -24,6 +24,10 @@ _FALLING = 0.9  # what tends to 0 must fall by this factor as the states double
 #: They are accepted at this share of `max_states`. Exact arithmetic is slower, so it looks less far.
 _PATIENCE = {"float": 1 / 128, "rational": 1 / 2048}
 _LEAST_PATIENCE = 256
+#: Fractions are slow even to list, so an exact chain that still fills its truncation is given up at this share of
+#: `max_states`, and at no fewer than this many states.
+_EXACT_REACH, _LEAST_EXACT_REACH = 1 / 32, 2**15
+_FILLED = 0.25  # of the time, in the further half of the states
 
 
 class Stage(NamedTuple):
@@ -93,7 +97,7 @@ def grow_truncation(
     TooLargeError
         If the values do not settle, or depend on whether paths that leave come back. The message gives them.
     InvalidChainError
-        If `quantity` does not return one number.
+        If `quantity` does not return one number, or keeps returning NaN.
 
     Examples
     --------
@@ -111,6 +115,9 @@ def grow_truncation(
         patience = max(_LEAST_PATIENCE, most * _PATIENCE.get(truncation.reset.arithmetic, 0))
         if found := search.step(truncation, is_large=size >= patience or 2 * size > most):
             return found
+        is_exact = truncation.reset.arithmetic != "float"
+        if is_exact and size >= max(_LEAST_EXACT_REACH, most * _EXACT_REACH) and truncation.far_share > _FILLED:
+            break
         size *= 2
     raise search.failure(most)
 
@@ -135,7 +142,7 @@ class _Search:
         """Take in the next truncation, and return the estimate if it is the last."""
         chain = truncation.reset
         if truncation.is_whole:
-            self.stages.append(Stage(chain.n_states, self.quantity(chain), 0.0))
+            self._add_stage(chain, flow=0.0, may_be_nan=False)
             return TruncationEstimate(self.stages[-1].value, self.stages, chain, True)
         if chain.symbols:
             raise InvalidChainError("Values that hold symbols cannot be seen to settle. Put numbers in the rule.")
@@ -145,7 +152,7 @@ class _Search:
         elif is_large:  # fractions would take very long, for a stage that is seldom the last
             chain = truncation.floats
         try:
-            self.stages.append(Stage(chain.n_states, self.quantity(chain), truncation.flow))
+            self._add_stage(chain, truncation.flow, may_be_nan=not is_large)
         except UnknownStateError:
             if is_large:
                 raise
@@ -165,6 +172,13 @@ class _Search:
             raise self._two_limits()
         return None
 
+    def _add_stage(self, chain: MarkovChain, flow: float, may_be_nan: bool) -> None:
+        """A small truncation may give 0/0, if what is asked about lies further out."""
+        value = self.quantity(chain)
+        if isinstance(value, Real) and value != value and not may_be_nan:
+            raise InvalidChainError(f"quantity returned NaN on {chain.n_states:,} states. Return one number.")
+        self.stages.append(Stage(chain.n_states, value, flow))
+
     def _keeps_away(self, truncation: Truncation) -> bool:
         """Whether the chain keeps away from the boundary. A share that is tiny but not falling is a slow leak."""
         before = self.far_share, self.escape
@@ -183,7 +197,7 @@ class _Search:
         """Whether the value is the same if the paths that leave never come back."""
         others = [self._value_if_any(chain) for chain in truncation.losing()]
         self.lost.append(math.nan if any(map(math.isnan, others)) else max(others, key=lambda x: abs(x - value)))
-        allowed = max(self.tolerance, _NOUGHT) * abs(value) or _NOUGHT * is_nought
+        allowed = _NOUGHT if is_nought and value == 0 else max(self.tolerance, _NOUGHT) * abs(value)
         return abs(self.lost[-1] - value) <= allowed
 
     def _value_if_any(self, chain: MarkovChain) -> float:
@@ -196,9 +210,9 @@ class _Search:
         last = self.stages[-1]
         return TooLargeError(
             f"The quantity has not settled on one value: on {last.n_states:,} states it is {in_brief(last.value)} if "
-            f"the paths that leave them come back, and {in_brief(self.lost[-1])} if they never do. The second is right "
-            "for a chain that drifts away for good. If yours turns back further out, raise max_states; if the two "
-            "are close enough, raise tolerance."
+            f"the paths that leave them come back, and {in_brief(self.lost[-1])} if they never do. For a hitting "
+            "probability or time, the second is right if the chain drifts away for good. If yours turns back further "
+            "out, raise max_states; if the two are close enough, raise tolerance."
         )
 
     def failure(self, most: int) -> TooLargeError:

@@ -151,3 +151,23 @@ def test_exact_steps_may_be_too_rare_for_floats():
     weights = [2.0 ** -sum(y * y + 1 for y in range(x)) for x in range(8)]
     found = mx.grow_truncation(rule, 0, lambda chain: chain.mean(lambda x: x == 0))
     assert float(found.estimate) == pytest.approx(1 / sum(weights))
+
+
+@pytest.mark.parametrize("rule", [queue(0.5), lambda x: {1 - x: 1}])
+def test_nan_is_no_estimate(rule):
+    with pytest.raises(mx.InvalidChainError, match="NaN"):
+        mx.grow_truncation(rule, 0, lambda _: float("nan"), max_states=1000)
+
+
+def test_nan_on_a_small_truncation_is_outgrown():
+    def mean_of_the_tail(chain):
+        tail = chain.mean(lambda x: x >= 40)
+        return chain.mean(lambda x: x * (x >= 40)) / tail if tail else float("nan")
+
+    assert mx.grow_truncation(queue(0.5), 0, mean_of_the_tail).estimate == pytest.approx(41, rel=1e-9)
+
+
+def test_an_exact_chain_that_fills_its_truncations_is_given_up_early(monkeypatch):
+    monkeypatch.setattr("markovexact.build.growth._LEAST_EXACT_REACH", 256)
+    with pytest.raises(mx.TooLargeError, match="on 256 states, with"):
+        mx.grow_truncation(queue(Fraction(2)), 1, lambda chain: chain.hitting_times(0)[1], max_states=8192)
