@@ -20,7 +20,7 @@ _DECIMAL = re.compile(rf"[+-]?{UNSIGNED_DECIMAL}")
 
 def as_fraction(value: Any) -> Fraction:
     """An integer, a fraction, text such as "1/3" or "0.25", or a float, which is read as its shortest decimal."""
-    if isinstance(value, Rational):
+    if isinstance(value, Rational) and not isinstance(value, np.timedelta64):  # NumPy counts that as an integer
         return Fraction(int(value.numerator), int(value.denominator))
     if isinstance(value, np.bool_):
         return Fraction(int(value))

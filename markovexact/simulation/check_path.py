@@ -146,6 +146,8 @@ def _impossible(states: States, steps: Sparse, jump: Jump) -> Verdict:
 
 def _timed(states: States, path: Any, times: Any) -> tuple[Path, Waits]:
     """The path, and the wait in each state that it leaves. A last state that is given twice has a wait too."""
+    if getattr(getattr(times, "dtype", None), "kind", None) in ("m", "M"):
+        raise InvalidChainError("times are dates or durations. Give them as numbers, in the unit of time of the rates.")
     visited = positions_along(states, path)
     entered = field_named("float").array(
         times if isinstance(times, np.ndarray) and times.ndim == 1 else as_list(times, "times")

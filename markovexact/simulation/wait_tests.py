@@ -25,7 +25,8 @@ from markovexact.text import quote
 _QUARTILES = -np.log([3 / 4, 1 / 2, 1 / 4])
 _QUARTERS = "very short", "short", "long", "very long"
 _LAGS = {1: "just after", 2: "two after", 3: "three after"}
-_STRETCH = 64  # waits in a row
+_STRETCHES = 64, 1024  # waits in a row
+_FEW = 64  # so many waits have a poor bound on their rounding even in an exact log
 _MOST_LABEL_WORK = 1_000_000  # distinct jumps, times the parts of a label
 _COARSE = 0.25  # of a mean wait: rounding this large hides most of a wait's law
 _DITHER_SEED = 0x9E3779B97F4A7C15  # fixed, so that a verdict can be repeated, and unlikely to be the simulator's
@@ -63,7 +64,7 @@ class WaitTests:
 
     def notes(self) -> Iterator[str]:
         coarse = np.count_nonzero(self.exits * self.error > _COARSE)
-        if coarse > _STRETCH + len(self.error) / 10:
+        if coarse > _FEW + len(self.error) / 10:
             yield (
                 f"For {coarse:,} waits, the times may be rounded to over a quarter of the mean wait, which weakens "
                 "the tests. If they are rounded, log more digits."
@@ -142,6 +143,9 @@ class WaitTests:
         def by_lag(lag: int) -> Grouping:
             return Grouping(quarters[:-lag], lambda k: f"{_LAGS[lag]} a {_QUARTERS[quarters[k - lag]]} wait", lag)
 
+        def by_stretch(length: int) -> Grouping:
+            return Grouping(np.arange(len(states)) // length, lambda k: f"among the {length:,} from position {k:,}")
+
         yield from map(by_lag, _LAGS)
         yield Grouping(
             len(_QUARTERS) * self.jumps[:-1].astype(np.int64) + quarters[:-1],
@@ -154,7 +158,7 @@ class WaitTests:
         last_time[by_state[1:][again]] = quarters[by_state[:-1][again]]
         histories = [*(f"after a {quarter} wait at the last visit" for quarter in _QUARTERS), "at a first visit"]
         yield Grouping(last_time, lambda k: histories[last_time[k]])
-        yield Grouping(np.arange(len(states)) // _STRETCH, lambda k: f"among the {_STRETCH} from position {k:,}")
+        yield from map(by_stretch, _STRETCHES)
 
 
 def _after_first_tick(logged: Floats, exits: Floats, tick: float, ticked: int) -> Floats:

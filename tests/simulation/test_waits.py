@@ -119,3 +119,17 @@ def test_what_follows_the_first_tick_is_exponential(rounding):
     waits, exits = clock.logged_waits(ROUNDINGS[rounding](times)), np.array([4, 2.5, 2])[path[:-1]]
     draws = wait_tests._after_first_tick(waits.logged, exits, waits.tick, waits.ticked)
     assert stats.kstest(draws[~np.isnan(draws)], "expon").pvalue > 0.01 and waits.ticked > 49_000
+
+
+def test_a_clock_that_drifts_fails():
+    path, times = run(THREE, 5000, lambda rng, x: exponential(rng, x) * np.linspace(0.75, 1.25, len(x) - 1), seed=1)
+    assert not THREE.check_path(path, times=times)
+
+
+@pytest.mark.parametrize("kind", ["timedelta64[s]", "timedelta64[ns]", "datetime64[ns]"])
+def test_durations_are_not_read_in_their_own_unit(kind):
+    times = np.array([0, 1, 2], kind)
+    with pytest.raises(mx.InvalidChainError, match="unit of time of the rates"):
+        THREE.check_path([0, 1, 0], times=times)
+    with pytest.raises(mx.InvalidChainError):
+        THREE.check_path([0, 1, 0], times=list(times))
