@@ -109,3 +109,12 @@ def test_a_large_constant_in_an_exact_function(f):
     assert [COIN.poisson(f)[1], COIN.mean_derivative(f, (0, 1))] == close([step / 2] * 2)
     for chain in COIN, COIN.as_rational():
         assert chain.required_length(f, step / 100) == chain.required_length([0, 1], 0.01)
+
+
+@pytest.mark.parametrize("constant", [10**17, -Fraction(10**13, 3)])
+def test_a_large_constant_in_exact_logarithms(constant):
+    logarithms = {(0,): constant, (1,): constant + 1, (2,): -math.inf}
+    law = [1 / (1 + math.e), math.e / (1 + math.e), 0]
+    sampler = mx.samplers.independence(logarithms, ["1/3"] * 3, log=True)
+    assert list(sampler.stationary_distribution()) == close(law)
+    assert mx.MarkovChain([law] * 3, list(logarithms)).check_target(logarithms, log=True)

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from markovexact.arithmetic import field_for, field_named
+from markovexact.arithmetic.differences import difference, is_float
 from markovexact.arithmetic.protocol import Field
 from markovexact.arrays import Array, Floats, Indices, Mask
 from markovexact.errors import InvalidChainError
 from markovexact.states import States, as_list, as_states
 from markovexact.text import in_brief, quote
 
+#: Rounding a logarithm beyond this changes its weight by over 1e-13.
+_LARGE_LOGARITHM = 1e3
 #: A float probability below this may be lost to underflow.
 NEGLIGIBLE = 1e-290
 
@@ -39,6 +42,14 @@ def field_of(values: Any, log: bool) -> Field:
     """The arithmetic that weights call for. The exponential of a plain number is a float."""
     field = field_for(values if not log else [value for value in values if not _is_minus_infinity(value)])
     return field_named("float") if log and field.name == "rational" else field
+
+
+def _less_largest(field: Field, values: Any, logarithms: Floats) -> Floats:
+    """Only the differences of logarithms count, so those of large exact ones are taken before they are rounded."""
+    top = int(logarithms.argmax())
+    if not _LARGE_LOGARITHM < abs(logarithms[top]) < np.inf or all(map(is_float, values)):
+        return logarithms
+    return np.array([-np.inf if _is_minus_infinity(x) else difference(field, x, values[top]) for x in values])
 
 
 @dataclass(frozen=True)
@@ -71,7 +82,7 @@ class Target:
                 f"State {quote(states[position])} has the weight {in_brief(field.export(numbers[position]))}. "
                 "Weights are at least 0; if these are their logarithms, pass log=True."
             )
-        target = Target(states, field, numbers, log)
+        target = Target(states, field, _less_largest(field, values, numbers) if log else numbers, log)
         if not target.support.any():
             raise InvalidChainError("Every weight is 0. Give some state a positive weight, or logarithms and log=True.")
         return target

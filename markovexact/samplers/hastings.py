@@ -58,6 +58,7 @@ def metropolis(weights: Any, proposal: Any, *, acceptance: str = "metropolis", l
     return _corrected(Target.read(states, values, field, log), _on_states(proposal, states, field), acceptance)
 
 
+@refusing
 def independence(weights: Any, proposal: Any, *, acceptance: str = "metropolis", log: bool = False) -> MarkovChain:
     """The sampler that proposes from one distribution, whatever the state. The rest is as in `metropolis`.
 

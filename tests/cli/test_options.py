@@ -56,3 +56,8 @@ def test_every_command_prints_in_a_small_encoding(monkeypatch, tmp_path, encodin
     assert list(json.loads(run("analyze chain.json --json")[1])["stationary_distribution"]) == ["日本", "π"]
     assert run("check chain.json -", "\ufeff日本\nπ\n日本\n")[0] == 0
     assert run("analyze chain.json --target 月")[0] == run("analyze chain.json --月")[0] == 2
+
+
+def test_a_parameter_near_1_is_taken_from_1_before_it_is_rounded(cli):
+    _, out, _ = cli("analyze", "reset-walk", "theta=0.999999999999", "size=1", "--target", 0, "--json", "--no-check")
+    assert json.loads(out)["hitting_times"]["1"] == pytest.approx(1e12, rel=1e-12)
