@@ -369,6 +369,11 @@ def test_the_command_line_reports_what_orbits_can_tell(cli):
     assert status == 0 and "16.03008894" in out and "needs the whole chain" in out
 
 
+def test_printing_claims_no_period_for_the_whole_chain():
+    ring = mx.from_rule(lambda x: {(x + 1) % 6: 1}, 0, canonical=lambda x: x % 2)
+    assert repr(ring).splitlines()[0] == "MarkovChain: 2 states, rational, orbits of a symmetry"
+
+
 def coins(state, sticky=None):
     rate = 1 / (len(state) + (state == sticky))
     moves = {(*state[:k], 1 - state[k], *state[k + 1 :]): rate for k in range(len(state))}

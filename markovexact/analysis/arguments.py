@@ -178,6 +178,8 @@ def subset(chain: Core, states: StateSet) -> Mask:
         mask[listed_positions(chain.states, [states])] = True
     elif callable(states):
         mask[:] = _evaluate(chain, lambda state: truth(states(state), "The set"), "The set")
+    elif is_paid_on_transitions(chain, states):
+        raise UndefinedError(f"{name_of(states)} is paid on transitions, so it is no set of states. List the states.")
     elif _is_indicator(chain, states):
         missing = False if chain.states.orbits is None else None  # on orbits, a state left out could be a twin
         mask[:] = np.asarray(raw_values(chain, states, "The set", missing)) != 0

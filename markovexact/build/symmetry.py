@@ -138,7 +138,8 @@ class OrbitRule:
         if state in orbits:
             own = [orbits.index(state)]
             differs[own] = field.differ(left[own] + field.one, right[own] + field.one, _STAY_ROUNDING)
-        for orbit in (orbits[k] for k in np.flatnonzero(differs)):
+        if differs.any():
+            orbit = orbits[differs.argmax()]
             raise InvalidChainError(
                 f"canonical puts {quote(state)} and {quote(twin)} in one orbit, but they reach the orbit of "
                 f"{quote(orbit)} with probabilities {in_brief(ours.get(orbit, 0))} and "

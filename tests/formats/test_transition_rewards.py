@@ -129,6 +129,17 @@ def test_the_report_prints_the_rest(tmp_path, cli):
     assert (found["observables"]["pay"]["mean"], found["observables"]["pay"]["asymptotic_variance"]) == (1, None)
 
 
+def test_a_reward_that_is_asked_for_gets_its_mean(tmp_path, cli):
+    model(tmp_path, COIN, HEADS)
+    status, out, _ = cli("analyze", tmp_path / "m.tra", "--f", "pay")
+    assert status == 0 and re.search(r"mean +1\n", out) and re.search("σ² +not available", out)
+
+
+def test_a_reward_is_no_set_of_states(tmp_path):
+    with pytest.raises(mx.UndefinedError, match="no set of states"):
+        model(tmp_path, COIN, HEADS).hitting_times("pay")
+
+
 DRN = "@type: DTMC\n@parameters\n\n@reward_models\n{}\n@nr_states\n1\n@model\nstate 0 {}\n\taction 0\n\t\t0 : 1\n"
 
 

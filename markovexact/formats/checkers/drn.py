@@ -67,10 +67,11 @@ def read(source: Source) -> Contents:
 def _header(head: str) -> dict[str, str]:
     parts = _KEYWORD.split(head)
     values = {key.lower(): value for key, value in zip(parts[1::2], parts[2::2], strict=True)}
-    names = values.get("reward_models", "").partition("\n")
-    # The spaces among the rewards' names count, since they show where one has none.
-    spaced = {"reward_models": names[2].strip("\n")} if not names[0].strip() else {}
-    return {key: value.strip() for key, value in values.items()} | spaced
+    header = {key: value.strip() for key, value in values.items()}
+    beside, _, below = values.get("reward_models", "").partition("\n")
+    if not beside.strip():  # the spaces among the rewards' names count, since they show where one has none
+        header["reward_models"] = below.strip("\n")
+    return header
 
 
 def _numbers(header: dict[str, str], source: Source) -> _Numbers:

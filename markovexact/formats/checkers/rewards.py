@@ -23,10 +23,11 @@ def add_listed_rewards(model: Model, name: str, lines: list[Line]) -> None:
 
 def _per_state(model: Model, rewards: Listed) -> Array:
     (states,), values = rewards.positions, rewards.field.zeros(model.n)
-    for state in np.flatnonzero(np.bincount(states) > 1)[:1]:
+    repeated = np.flatnonzero(np.bincount(states) > 1)
+    if len(repeated):
         raise InvalidChainError(
-            f"It is ambiguous: it rewards state {state:,} more than once, and the lines may add up or replace each "
-            "other. Keep one line for each state."
+            f"It is ambiguous: it rewards state {repeated[0]:,} more than once, and the lines may add up or replace "
+            "each other. Keep one line for each state."
         )
     values[states] = rewards.values
     return values
@@ -39,14 +40,19 @@ def _per_transition(model: Model, rewards: Listed) -> Array:
     must be as many as they are, and are taken in the same order.
     """
     require_memory(80 * len(model.transitions.values), "Its transition rewards", "Export fewer of them.")
-    zero, pairs, rewarded = rewards.field.zero, _pairs(model.transitions, model.n), _pairs(rewards, model.n)
+    pairs, rewarded = _pairs(model.transitions, model.n), _pairs(rewards, model.n)
     by_pair, reward_order = pairs.argsort(kind="stable"), rewarded.argsort(kind="stable")
     pairs, rewarded, values = pairs[by_pair], rewarded[reward_order], rewards.values[reward_order]
-    (first_action, actions), (first_line, lines) = _runs(pairs, rewarded), _runs(rewarded, rewarded)
-    for k in np.flatnonzero((actions != lines) & (values != zero))[:1]:
+    first_action, actions = _runs(pairs, rewarded)
+    first_line, lines = _runs(rewarded, rewarded)
+    pays = np.flatnonzero(values != rewards.field.zero)
+    unmatched = pays[actions[pays] != lines[pays]]
+    if len(unmatched):
+        k = unmatched[0]
         raise _mismatch(*divmod(int(rewarded[k]), model.n), int(actions[k]), int(lines[k]))
-    paid, pays = rewards.field.zeros(len(pairs)), np.flatnonzero(values != zero)
-    paid[by_pair[first_action[pays] + pays - first_line[pays]]] = values[pays]
+    rank = pays - first_line[pays]  # among the rewards of one pair
+    paid = rewards.field.zeros(len(pairs))
+    paid[by_pair[first_action[pays] + rank]] = values[pays]
     return paid
 
 
