@@ -1,7 +1,6 @@
 """The central limit theorem in pictures: autocorrelation, running averages, and the law of the scaled average."""
 
 import math
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -9,19 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from markovexact.analysis.arguments import Function, Start, function, run_length, whole_number
+from markovexact.analysis.precision import normal_quantile
 from markovexact.arrays import Floats
 from markovexact.errors import InvalidChainError, UndefinedError
-from markovexact.limits import refusing
+from markovexact.limits import refusing, require_memory
 from markovexact.plot import canvas
 from markovexact.plot.canvas import BLUE, FAINT, GREY, INK, ORANGE
 from markovexact.simulation.path import Path
 from markovexact.simulation.sampling import Seed, generator
-from markovexact.text import quote
 from markovexact.typeset import inline
 
 _MOST_DEFAULT_STEPS = 100_000
 _MOST_DEFAULT_LAG = 1000
 _POINTS = 300
+_BYTES_PER_CURVE = 25_000
 
 
 @refusing
@@ -79,10 +79,10 @@ def running_averages(
     >>> ax.get_ylabel()
     'occupied: running average'
     """
-    if not isinstance(confidence, float) or not 0 < confidence < 1:
-        raise InvalidChainError(f"confidence is {quote(confidence)}. Give a number between 0 and 1, such as 0.95.")
+    z = normal_quantile(confidence)
     chain, name, rng = canvas.in_floats(chain), canvas.caption(f), generator(seed)
     values, runs = function(chain, f), whole_number(runs, "runs", 1)
+    require_memory(_BYTES_PER_CURVE * runs, "Drawing so many runs", "Ask for fewer.")
     mean, limit = chain.mean(values), chain.asymptotic_variance(values)
     usual = _usual_length(chain, 200 * limit / chain.variance(values) if limit else 0)
     length = usual if n is None else run_length(chain, n, positive=True)
@@ -90,13 +90,13 @@ def running_averages(
     times = times if chain.kernel.is_continuous else np.unique(np.ceil(times).astype(int))
     paths = (chain.simulate(length, start, rng) for _ in range(runs))
     errors = np.array([_sums(values - mean, path, times) / times for path in paths])
-    reach = NormalDist().inv_cdf((1 + confidence) / 2) * np.sqrt(limit / times)
+    reach = z * np.sqrt(limit / times)
 
     ax = canvas.axes(ax)
     lines = ax.plot(times, mean + errors.T, color=BLUE, linewidth=0.7, alpha=min(0.9, 2.2 / math.sqrt(runs)))
     lines[0].set_label(f"{runs:,} run{'s' * (runs > 1)}")
     ax.axhline(mean, color=INK, linewidth=1, linestyle="--", label=f"mean {inline.number(mean, 4)}")
-    band = f"{100 * confidence:g}% CLT band"
+    band = f"{100 * math.erf(z / math.sqrt(2)):g}% CLT band"
     ax.fill_between(times, mean - reach, mean + reach, facecolor=to_rgba(ORANGE, 0.16), edgecolor=ORANGE, label=band)
     height = max(4.5 * reach[-1], 1.1 * np.abs(errors[:, times >= length / 5]).max())
     if height > 1e-12 * abs(mean):

@@ -1,6 +1,7 @@
 """Closed forms against their parameter."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import cycle, pairwise
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from markovexact.arithmetic import field_named
 from markovexact.arrays import Floats
 from markovexact.errors import InvalidChainError
 from markovexact.limits import refusing
@@ -41,21 +43,28 @@ def closed_form(formulas: Any, between: Sequence[float] = (0, 1), *, ax: Axes | 
     if len(symbols) != 1:
         found = f"the symbols {listing(symbols, len(symbols))}. Fix all but one with subs" if symbols else "no symbol"
         raise InvalidChainError(f"A curve needs one symbol, but the formula has {found}.")
-    if np.shape(between) != (2,) or not -np.inf < between[0] < between[1] < np.inf:
-        raise InvalidChainError(f"between is {quote(between)}. Give the two ends of an interval, such as (0, 1).")
-    x = np.linspace(float(between[0]), float(between[1]), _POINTS + 1)[1:-1]
+    low, high = _ends(between)
+    x = np.linspace(low, high, _POINTS + 1)[1:-1]
     heights = np.array([_evaluate(curve, symbols[0], x) for curve in curves])
 
     ax = canvas.axes(ax)
     styled = zip(names, heights, cycle(canvas.COLOURS))
     lines = [ax.plot(x, y, color=colour, linewidth=2, label=name)[0] for name, y, colour in styled]
     _tame(ax, heights[np.isfinite(heights)])
-    ax.set_xlim(float(between[0]), float(between[1]))
+    ax.set_xlim(low, high)
     ax.grid(color=canvas.FAINT, linewidth=0.6)
     canvas.label_axes(ax, inline.number(symbols[0]), names[0] if len(lines) == 1 else "")
     if len(lines) > 1:
         canvas.legend(ax, lines)
     return ax
+
+
+def _ends(between: Any) -> tuple[float, float]:
+    with suppress(TypeError, ValueError):  # it is no pair, or an end is no finite number
+        low, high = map(field_named("float").number, between)
+        if 0 < high - low < np.inf and not isinstance(between, str):
+            return low, high
+    raise InvalidChainError(f"between is {quote(between)}. Give the two ends of an interval, such as (0, 1).")
 
 
 def valid_interval(chain: Any) -> tuple[float, float] | None:

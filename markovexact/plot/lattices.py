@@ -15,6 +15,7 @@ from markovexact.limits import refusing
 from markovexact.plot import canvas
 from markovexact.plot.lettering import ScaledText, extent
 from markovexact.simulation.sampling import Seed, generator
+from markovexact.states import as_list
 from markovexact.text import quote
 from markovexact.typeset import inline
 
@@ -39,7 +40,7 @@ def lattice(
     """
     canvas.require_chain(chain)
     positions, captions = _chosen(chain, states, seed)
-    grids = _grids(chain.states.take(positions), shape or getattr(chain.states, "shape", None))
+    grids = _grids(chain.states.take(positions), getattr(chain.states, "shape", None) if shape is None else shape)
     rows, cols = grids.shape[1:]
     size = 0.42 * max(1, cols / 3)
     cell = np.array([cols + _GAP, rows + _GAP + 1.2 * size * bool(captions)])
@@ -60,11 +61,12 @@ def lattice(
 
 def _chosen(chain: Any, states: Any, seed: Seed) -> tuple[Indices, list[str]]:
     if states is not None:
-        one = states in chain.states or not hasattr(states, "__len__") or isinstance(states, tuple | str)
-        if not one and len(states) > _MOST_SHOWN:
-            raise TooLargeError(f"{len(states):,} configurations are too many to see. Give at most {_MOST_SHOWN}.")
-        whole_number(1 if one else len(states), "The number of states", 1)
-        return chain.states.positions([states] if one else states), []
+        is_one = states in chain.states or not np.iterable(states) or isinstance(states, tuple | str)
+        listed = [states] if is_one else as_list(states, "states")
+        if len(listed) > _MOST_SHOWN:
+            raise TooLargeError(f"{len(listed):,} configurations are too many to see. Give at most {_MOST_SHOWN}.")
+        whole_number(len(listed), "The number of states", 1)
+        return chain.states.positions(listed), []
     if chain.n_states > _MOST_DEFAULT:
         law = np.asarray(canvas.in_floats(chain).stationary_distribution())
         return generator(seed).choice(chain.n_states, _DRAWS, p=law), []
@@ -76,11 +78,12 @@ def _grids(states: list[Any], shape: Any) -> Floats:
     try:
         grids = np.array(states, float)
         grids = grids.reshape(len(states), *(grids.shape[1:] if shape is None else shape))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         grids = np.empty(0)
     if grids.ndim not in (2, 3):
+        of_shape = "" if shape is None else f" of shape {quote(shape)}"
         raise InvalidChainError(
-            f"The state {quote(states[0])} is not a configuration{f' of shape {shape}' if shape else ''}. "
+            f"The state {quote(states[0])} is not a configuration{of_shape}. "
             "States must be tuples of numbers, one for each site; diagram draws any small chain."
         )
     return grids if grids.ndim == 3 else grids[:, None, :]

@@ -157,3 +157,17 @@ def test_bad_input_is_named_and_leaves_no_figure(call, message):
     with pytest.raises(mx.MarkovError, match=message):
         call()
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *(("closed_form", {"between": ends}) for ends in ([[1, 2], [3]], "01", (0, None), (-1e308, 1e308), (1, 0))),
+        ("lattice", {"shape": np.ones((3, 3))}), ("lattice", {"shape": range(10**30)}),
+        ("lattice", {"states": np.array(1)}), ("lattice", {"states": range(10**30)}),
+        ("running_averages", {"runs": 10**18}), ("running_averages", {"confidence": 1}),
+    ],
+)  # fmt: skip
+def test_bad_options_are_refused(name, options):
+    with pytest.raises(mx.MarkovError):
+        getattr(mx.plot, name)(*CALLS[name], **options)
