@@ -4,6 +4,7 @@ leaves no room for them it can hang.
 
 import os
 import sys
+from pathlib import Path
 
 from markovexact.errors import TooLargeError
 from markovexact.memory import has_ulimit, spare_threads, ulimit_room
@@ -27,5 +28,17 @@ def _fit_libraries_under_ulimit() -> None:
         os.environ["OPENBLAS_NUM_THREADS"] = str(allowed)
 
 
+def _is_command_line() -> bool:
+    """Whether Python was started to run the script `markovexact`, or with `-m markovexact`."""
+    program = sys.orig_argv[-len(sys.argv) :]
+    return bool(program) and Path(program[0]).name == "markovexact"
+
+
 if has_ulimit():
-    _fit_libraries_under_ulimit()
+    try:
+        _fit_libraries_under_ulimit()
+    except TooLargeError as error:
+        if not _is_command_line():
+            raise
+        print(f"markovexact: {error}", file=sys.stderr)  # the command line's own handler cannot load
+        sys.exit(2)

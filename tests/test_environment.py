@@ -175,3 +175,9 @@ import markovexact as mx
 print(mx.MarkovChain([[0.5, 0.5], [0.5, 0.5]]).mean([0, 1]))
 """)
     assert ran.stdout == "0.5\n" if megabytes == 600 else "TooLargeError" in ran.stderr
+
+
+def test_the_command_line_refuses_in_one_line_where_numpy_cannot_load():
+    command = ["sh", "-c", 'ulimit -v 100000; exec "$0" -m markovexact models', sys.executable]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=100, check=False)
+    assert ran.returncode == 2 and ran.stderr.startswith("markovexact: NumPy") and ran.stderr.count("\n") == 1
