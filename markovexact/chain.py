@@ -167,6 +167,10 @@ class MarkovChain(Chain):
     default 0 … n − 1. `arithmetic` follows the entries unless it is given: "float", "rational" or "symbolic".
     `normalize=True` divides each row by its sum.
 
+    A DataFrame is read by what it says. Rows are matched to columns by label, totals are left out, and names such as
+    from and to give the direction. It may also list transitions, with columns for from, to and a value. `states` put
+    its own labels in order or, if they are other labels, replace them.
+
     >>> weather = mx.MarkovChain([[0.9, 0.1], [0.5, 0.5]], ["dry", "wet"])
     >>> weather.stationary_distribution()["wet"]
     0.166666666667
@@ -205,6 +209,7 @@ class ContinuousChain(Chain):
 
     `Q` is a generator, or rates with an empty diagonal, in any form that `MarkovChain` takes. Times, gaps and σ² are
     in the units of the rates. `normalize=True` works the diagonal out from the rates, whatever it holds.
+    A DataFrame is read by its labels and headings, as for `MarkovChain`, and may list from, to and a rate.
 
     >>> machine = mx.ContinuousChain({"up": {"down": 0.1}, "down": {"up": 0.4}})
     >>> machine.stationary_distribution()["up"], machine.hitting_times("down")["up"]

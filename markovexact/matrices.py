@@ -17,6 +17,7 @@ from markovexact.arithmetic.remedies import AS_OBSERVATIONS, Stated
 from markovexact.arithmetic.validation import ROUNDING, Entries, TableEntries, with_headings
 from markovexact.arrays import Array, Indices, objects
 from markovexact.errors import InvalidChainError
+from markovexact.headings.missing import refuse_missing
 from markovexact.headings.totals import named_as_totals
 from markovexact.limits import require_memory
 from markovexact.states import States, as_list, as_states
@@ -181,6 +182,8 @@ def _from_frame(frame: Any, states: Iterable[Any] | None, arithmetic: str | None
 def _from_mapping(rows: Mapping[Any, Any], states: Iterable[Any] | None, arithmetic: str | None) -> Entries:
     _require_square((len(rows), len(rows)))
     labels = as_states(list(rows) if states is None else states, len(rows))
+    if states is None:
+        refuse_missing(label for label in rows if isinstance(label, float))
     columns: list[int | None] = []
     values: list[Any] = []
     for state, row in rows.items():

@@ -60,8 +60,8 @@ def for_transposed(sums: Sums, stated: Stated) -> str | None:
     """The remedy, if the columns are distributions. Dividing the rows by their sums would give another chain."""
     for total in (1,) if stated.kind == "count" else (1, 100):
         if sums.columns_fit_better(total):
-            weights = " If the rows really are weights, divide them by their sums yourself."
-            return _transpose(total, "P[i, j] is the probability of a step", stated) + weights * (not stated.direction)
+            weights = "" if stated.direction else " If the rows really are weights, divide them by their sums yourself."
+            return _transpose(total, "P[i, j] is the probability of a step", stated) + weights
     return None
 
 
@@ -116,11 +116,14 @@ def for_table(sums: Sums, whole_numbers: bool, stated: Stated) -> str:
             f"No state leads to itself. If {values} are rates, {AS_RATES}. If they are probabilities, give the "
             "probability of staying put too. If they are weights, divide each row by its sum."
         )
+    lost = ""
+    if sums.rows.min() > 50 and sums.rows.max() <= 100 * (1 + TABLE_ROUNDING):
+        lost = f"If {values} are percentages, look for an entry that is mistyped, or a state that is left out. "
     if whole_numbers and stated.kind != "probability":
-        return f"If {values} count steps, {NORMALIZE} divides each row by its sum. {AS_OBSERVATIONS}"
+        return f"{lost}If {values} count steps, {NORMALIZE} divides each row by its sum. {AS_OBSERVATIONS}"
     if min(abs(sums.rows.sum() / total - 1) for total in (1, 100)) <= TABLE_ROUNDING / 10 and _all_miss(sums.rows):
         return f"The whole table is one distribution. If it gives each step's share of all steps, use {NORMALIZE}."
-    if stated.kind != "probability" and _all_miss(sums.rows) and sums.rows.max() > 1:
+    if stated.kind != "probability" and _all_miss(sums.rows) and sums.rows.max() > 1 and not lost:
         return f"That is more than rounding. If {values} are weights, {NORMALIZE} divides each row by its sum."
     return "That is more than rounding, so look for an entry that is mistyped or repeated, or a state that is left out."
 
@@ -141,8 +144,9 @@ def for_generator(sums: Sums) -> str:
     )
 
 
-def ends_in_totals(sums: Sums, last_row: Floats, last_column: Floats) -> bool:
-    """Whether the last row and the last column each hold the sums of the others."""
+def are_totals(sums: Sums, row: Floats, column: Floats) -> bool:
+    """Whether this row and this column each hold the sums of the others, up to rounding."""
     with np.errstate(invalid="ignore"):
-        doubled = np.allclose(sums.columns, 2 * last_row, atol=0) and np.allclose(sums.rows, 2 * last_column, atol=0)
-    return len(last_row) > 2 and doubled and bool(np.isfinite(sums.rows).all())
+        halves = np.concatenate([sums.columns, sums.rows]) / 2
+        doubled = np.allclose(np.concatenate([row, column]), halves, rtol=TABLE_ROUNDING, atol=0)
+    return len(row) > 2 and doubled and bool(np.isfinite(sums.rows).all())

@@ -37,6 +37,8 @@ class TableEntries(Entries):
     """Entries that a user gave as a table, with what its headings say. Other entries were computed, as by a rule."""
 
     stated = Stated()
+    #: The sums of the whole table, if these entries are only one MPI rank's part of it.
+    whole: Sums | None = None
 
 
 def with_headings(entries: Entries, stated: Stated) -> TableEntries:
@@ -118,6 +120,8 @@ def sizes_of(field: Field, numbers: Array) -> Floats:
 
 
 def _outline(entries: Entries, sums: Array, diagonal: Array) -> Sums:
+    if isinstance(entries, TableEntries) and entries.whole is not None:
+        return entries.whole
     field, matrix = entries.field, entries.matrix
     with np.errstate(over="ignore", invalid="ignore"):
         columns = matrix.transposed_times(field.zeros(matrix.n) + field.one)
@@ -132,7 +136,8 @@ def _require_rescalable(entries: Entries, sums: Array, diagonal: Array, wrong: I
         return
 
     def refuse(remedy: str) -> NoReturn:
-        row, others = wrong[np.argmax(misses > TABLE_ROUNDING)], f" ({len(wrong):,} rows miss 1)" * (len(wrong) > 1)
+        row = wrong[np.argmax(misses > TABLE_ROUNDING)]
+        others = f" ({len(wrong):,} rows miss 1)" if len(wrong) > 1 else ""
         raise InvalidChainError(
             f"Row {quote(entries.states[row])} sums to {entries.show(sums[row])}, not 1{others}. {remedy}"
         )
@@ -156,7 +161,7 @@ def _require_rescalable(entries: Entries, sums: Array, diagonal: Array, wrong: I
 def _refuse_empty_row(entries: Entries, sums: Array, wrong: Indices) -> None:
     empty = wrong[sums[wrong] == entries.field.zero]
     if len(empty):
-        rates = f" If the values are rates, {remedies.AS_RATES}." * isinstance(entries, TableEntries)
+        rates = f" If the values are rates, {remedies.AS_RATES}." if isinstance(entries, TableEntries) else ""
         raise InvalidChainError(
             f"Row {quote(entries.states[empty[0]])} is all zero: that state has no outgoing transitions. "
             f"Put 1 on its diagonal to make it absorbing, or give its probabilities.{rates}"
@@ -165,15 +170,15 @@ def _refuse_empty_row(entries: Entries, sums: Array, wrong: Indices) -> None:
 
 def _refuse_totals(entries: Entries, outline: Sums) -> None:
     """Totals with no name, or one that is not known for them, would pass for a state with half of π."""
-    field, matrix, last = entries.field, entries.matrix, entries.states[-1]
-    if not np.isclose(4 * outline.diagonal[-1], outline.rows.sum(), atol=0):
+    field, matrix, largest = entries.field, entries.matrix, int(outline.diagonal.argmax())
+    if not np.isclose(4 * outline.diagonal[largest], outline.rows.sum(), rtol=TABLE_ROUNDING, atol=0):
         return
-    unit = field.indicator(np.arange(matrix.n) == matrix.n - 1)
-    if remedies.ends_in_totals(
-        outline, sizes_of(field, matrix.transposed_times(unit)), sizes_of(field, matrix.times(unit))
-    ):
+    unit = field.indicator(np.arange(matrix.n) == largest)
+    row, column = sizes_of(field, matrix.transposed_times(unit)), sizes_of(field, matrix.times(unit))
+    if remedies.are_totals(outline, row, column):
+        label = quote(entries.states[largest])
         raise InvalidChainError(
-            f"It is ambiguous whether {quote(last)} is a state: its row and its column hold the totals of the others. "
+            f"It is ambiguous whether {label} is a state: its row and its column hold the totals of the others. "
             "Remove them or, if it is a state, divide each row by its sum yourself."
         )
 

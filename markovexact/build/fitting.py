@@ -1,5 +1,6 @@
 """Estimate a chain from observed sequences, by maximum likelihood."""
 
+import sys
 from collections.abc import Iterable, Sized
 from numbers import Integral
 from typing import Any
@@ -129,6 +130,8 @@ def fit(
         labels, counts = _without_dead_ends(labels, counts, notes)
     if prior[0] != field.zero:
         require_square_table(counts.n, 6, "Leave pseudocount at 0.")
+        if field.name == "float" and prior[0] > sys.float_info.max / (2 * counts.n):
+            raise InvalidChainError(f"pseudocount is {quote(pseudocount)}, too large to add up. Give a smaller one.")
         weights = Sparse.from_dense(field.array(counts.dense().ravel()).reshape(counts.n, -1) + prior[0])
     else:
         closed = _with_absorption(labels, counts, never_left == "absorb", notes)

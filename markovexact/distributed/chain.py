@@ -8,7 +8,8 @@ from scipy import sparse
 
 from markovexact.analysis import classes, spectrum, stationary, variance
 from markovexact.arithmetic.protocol import Kernel
-from markovexact.arithmetic.validation import continuous_kernel, discrete_kernel
+from markovexact.arithmetic.remedies import Sums
+from markovexact.arithmetic.validation import TableEntries, continuous_kernel, discrete_kernel
 from markovexact.arrays import Array
 from markovexact.chain import ContinuousChain, MarkovChain
 from markovexact.core import Core
@@ -104,16 +105,25 @@ def from_rows(
         )
     own = range(first, first + rows.shape[0])
     require_chain_room(n, rows.nnz)
+    whole = _sums_over_ranks(rows, first)
     with agreed():
         # The other ranks' states stand still here, so the usual checks apply, and name the right rows.
         still = [
             sparse.eye_array(count, n, k=start, dtype=rows.dtype, format="csr") * (not continuous)
             for start, count in ((0, first), (own.stop, n - own.stop))
         ]
-        entries = read_matrix(sparse.vstack([still[0], rows, still[1]], format="csr"), states, "float")
+        entries = TableEntries(*read_matrix(sparse.vstack([still[0], rows, still[1]], format="csr"), states, "float"))
+        entries.whole = whole
         part, notes = (continuous_kernel if continuous else discrete_kernel)(entries, normalize)
     notes = [f"On rank {rank}, {note}" for rank, found in enumerate(world().allgather(notes)) for note in found]
     return shared_chain(part, own, entries.states, notes=notes)
+
+
+def _sums_over_ranks(rows: Any, first: int) -> Sums:
+    """One rank's rows cannot show that it is the columns that sum to 1."""
+    rows = rows.astype(float, copy=False)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return Sums(joined(rows.sum(axis=1)), world().allreduce(rows.sum(axis=0)), joined(rows.diagonal(first)))
 
 
 def _as_csr(rows: Any) -> Any:

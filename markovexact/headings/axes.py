@@ -12,7 +12,7 @@ from markovexact.errors import InvalidChainError
 from markovexact.headings.direction import Direction, between, moment, of_corner, of_title
 from markovexact.headings.missing import doubt_about_missing, refuse_missing
 from markovexact.headings.spellings import Match, Stripped, match, without_direction
-from markovexact.headings.totals import are_laws, confirm_totals, is_total
+from markovexact.headings.totals import all_add_up, are_laws, confirm_totals, is_total, mentions_total
 from markovexact.headings.words import Role, role, says_rates, words
 from markovexact.states import ListedStates
 from markovexact.text import listing, quote
@@ -132,7 +132,7 @@ def _what_is_stated(grid: Grid, rows: Stripped, columns: Stripped) -> Stated:
     left, above = grid.rows.name, grid.columns.name
     names = [name for name in (left, above) if words(name)]
     clues = {
-        f"the heading{'s' * (len(names) > 1)} {' and '.join(map(quote, names))}": (
+        f"the {'headings' if len(names) > 1 else 'heading'} {' and '.join(map(quote, names))}": (
             between(left, above) if words(above) else of_corner(left)
         ),
         f"the labels {quote(grid.rows.labels[0])} and {quote(grid.columns.labels[0])}": (
@@ -187,9 +187,13 @@ def _refuse_subjects(grid: Grid) -> None:
 
 
 def _totals(grid: Grid, rows: dict[int, Any], columns: dict[int, Any], by_position: bool) -> set[Any]:
-    in_rows, in_columns = ({x: k for k, x in axis.items() if is_total(x)} for axis in (rows, columns))
     if by_position and len(rows) == len(columns):
         return set()
+    in_rows, in_columns = ({x: k for k, x in axis.items() if mentions_total(x)} for axis in (rows, columns))
+    mentioned = {*in_rows, *in_columns}
+    if not all(map(is_total, mentioned)) and all_add_up(grid.sizes(), in_rows.values(), in_columns.values()):
+        return mentioned
+    in_rows, in_columns = ({x: k for k, x in axis.items() if is_total(x)} for axis in (rows, columns))
     if len(columns) - len(in_columns) > len(rows) - len(in_rows):  # the size of each row's sample may stand beside it
         labels = set(rows.values())
         counts = {x: k for k, x in columns.items() if x not in labels and role(x) is Role.COUNT}

@@ -2,13 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from markovexact.arithmetic.remedies import Stated
 from markovexact.errors import InvalidChainError
-from markovexact.headings.direction import Direction, between, contrast, is_plain, moment, only_moments
+from markovexact.headings.direction import (
+    POSITIONS,
+    Direction,
+    between,
+    contrast,
+    differ_by_bare_one,
+    is_plain,
+    moment,
+    only_moments,
+)
 from markovexact.headings.observations import Panel, find_panel, long_form
-from markovexact.headings.words import Role, place_in_series, role, vocabulary, words
+from markovexact.headings.series import places_in_one_series
+from markovexact.headings.words import Role, role, vocabulary, without_qualifiers, words
 from markovexact.text import listing, quote
 
 #: A wider table is not searched for a pair of columns.
@@ -20,7 +30,8 @@ _KINDS: dict[Role, Any] = {
     Role.COUNT: "count",
     Role.WEIGHT: "weight",
 }
-_POSITIONS = (["i"], ["j"]), (["row"], ["col"]), (["row"], ["column"])
+#: from_name only spells out from_id.
+_SPELLED_OUT = vocabulary("name label description desc")
 #: start_date and end_date bound a stay in a state.
 _CLOCK = vocabulary("time date timestamp datetime")
 #: How surely two headings name the ends of a step.
@@ -71,13 +82,14 @@ def find_columns(sample: Sample) -> Columns | None:
     if pair is None:
         return None
     others = [k for k in range(len(names)) if k not in pair[:2] and len(sample.column(k))]
-    value = _named_value(names, others)
+    roles = {k: role(without_qualifiers(names[k]) if len(others) == 1 else names[k]) for k in others}
+    value = _named_value(names, roles)
     if value is None:
         is_two_states = pair.certainty == _NUMBERED and len(sample.column(pair.origin)) <= 2
         if (sample.may_be_matrix and pair.certainty < _LITERAL) or is_two_states or not _holds_labels(sample, pair):
             return None
         value = _unnamed_value(sample, pair, others)
-    kind, heading = _KINDS.get(role(names[value]), "unknown"), _worded(names[value])
+    kind, heading = _KINDS.get(roles[value], "unknown"), _worded(names[value])
     return Columns(pair.origin, pair.target, value, pair.stated._replace(kind=kind, heading=heading))
 
 
@@ -95,9 +107,11 @@ def _worded(heading: Any) -> str:
 
 
 def refuse_panel(sample: Sample) -> None:
-    panel, roles = find_panel(sample.names, sample.may_be_matrix), list(map(role, sample.names))
-    if roles == [Role.SUBJECT, Role.UNKNOWN, Role.UNKNOWN] and not (panel or sample.may_be_matrix):
-        panel = Panel(0, 1, 2) if len(set(sample.column(0))) < len(sample.column(0)) else None
+    panel = find_panel(sample.names, sample.may_be_matrix)
+    starts_with_subject = list(map(role, sample.names)) == [Role.SUBJECT, Role.UNKNOWN, Role.UNKNOWN]
+    if panel is None and starts_with_subject and not sample.may_be_matrix:
+        subjects = sample.column(0)
+        panel = Panel(0, 1, 2) if len(set(subjects)) < len(subjects) else None
     if panel is not None:
         raise InvalidChainError(long_form(sample.names, panel, sample.column, sample.code))
 
@@ -108,22 +122,26 @@ def find_pair(names: Sequence[Any]) -> Pair | None:
     scores = {(a, b): _certainty(names[a], names[b]) for a, b in combinations(filled, 2)}
     best = max(scores.values(), default=_NO_PAIR)
     pairs = [pair for pair, score in scores.items() if score == best]
-    if best == _NO_PAIR or (len(pairs) > 1 and not any(role(name) in VALUES for name in names)):
+    if best == _NO_PAIR:
         return None
+    if len(pairs) > 1 and best > _NUMBERED:
+        pairs = [pair for pair in pairs if all(_SPELLED_OUT.isdisjoint(words(names[k])) for k in pair)] or pairs
     if len(pairs) > 1:
-        return None if best == _NUMBERED else _refuse_columns(names, [k for pair in pairs for k in pair])
+        if best > _NUMBERED and any(role(name) in VALUES for name in names):
+            _refuse_columns(names, [k for pair in pairs for k in pair])
+        return None
     return _directed(names, *pairs[0], best)
 
 
 def _certainty(first: Any, second: Any) -> int:
     ones, others = contrast(first, second)
     roles = {role(first), role(second)}
-    one, other = place_in_series(first), place_in_series(second)
-    if one and other and one[0] == other[0] and one[1] != other[1]:
+    places = places_in_one_series(first, second)
+    if places and places[0] != places[1]:
         return _NUMBERED if roles.isdisjoint(VALUES) else _NO_PAIR
-    if (ones, others) in _POSITIONS or (others, ones) in _POSITIONS:
+    if (ones, others) in POSITIONS or (others, ones) in POSITIONS:
         return _NUMBERED
-    if "t" in words(first) and sorted([ones, others]) == [[], ["1"]]:
+    if differ_by_bare_one(first, second):
         return _ALIKE
     early, late = moment(ones), moment(others)
     if early == late or Role.MEASURE in roles or not _CLOCK.isdisjoint(words(first) + words(second)):
@@ -132,13 +150,15 @@ def _certainty(first: Any, second: Any) -> int:
     if early is not None and late is not None:
         if not (is_alike or are_labels):
             return _NO_PAIR
-        return _LITERAL if {"from", "to"} <= {*ones, *others} else _ALIKE if is_alike else _LIKELY
+        if {"from", "to"} <= {*ones, *others}:
+            return _LITERAL
+        return _ALIKE if is_alike else _LIKELY
     plain, bare, telling = (first, ones, others) if early is None else (second, others, ones)
     if is_alike and not bare:  # grade and next_grade
         return _ALIKE
-    return (
-        _LIKELY if are_labels and role(plain) is Role.STATE and (is_plain(telling) or "target" in telling) else _NO_PAIR
-    )
+    if are_labels and role(plain) is Role.STATE and (is_plain(telling) or "target" in telling):
+        return _LIKELY
+    return _NO_PAIR
 
 
 def _directed(names: Sequence[Any], first: int, second: int, certainty: int) -> Pair:
@@ -147,7 +167,7 @@ def _directed(names: Sequence[Any], first: int, second: int, certainty: int) -> 
     if direction is Direction.PERHAPS_BACKWARD:
         doubt = f"It is ambiguous which way the steps go between {clue}. Call them 'from' and 'to'."
         return Pair(first, second, certainty, Stated(doubt_of_direction=doubt))
-    if direction is Direction.BACKWARD or contrast(names[second], names[first]) in _POSITIONS:
+    if direction is Direction.BACKWARD:
         first, second = second, first
     return Pair(first, second, certainty, Stated(direction="" if direction is Direction.UNSAID else clue))
 
@@ -188,10 +208,10 @@ def _holds_labels(sample: Sample, pair: Pair) -> bool:
     return not decimals or 2 * len(origins & targets) > len(targets)
 
 
-def _named_value(names: Sequence[Any], others: Sequence[int]) -> int | None:
+def _named_value(names: Sequence[Any], roles: dict[int, Role]) -> int | None:
     """The column of probabilities or rates or, failing those, of counts or weights."""
     for wanted in VALUES[:2], VALUES[2:]:
-        found = [k for k in others if role(names[k]) in wanted]
+        found = [k for k in roles if roles[k] in wanted]
         if len(found) > 1:
             _refuse_columns(names, found)
         if found:
@@ -215,10 +235,12 @@ def _unnamed_value(sample: Sample, pair: Pair, others: Sequence[int]) -> int:
             "If each row is an observed step, put the table in a pandas DataFrame called table, and estimate a chain "
             f"with mx.fit({sample.code}[{ends!r}])."
         )
-    return found[0] if len(found) == 1 else _refuse_columns(names, found)
+    if len(found) > 1:
+        _refuse_columns(names, found)
+    return found[0]
 
 
-def _refuse_columns(names: Sequence[Any], columns: Sequence[int]) -> Any:
+def _refuse_columns(names: Sequence[Any], columns: Sequence[int]) -> NoReturn:
     shown = [names[k] for k in sorted(set(columns))]
     raise InvalidChainError(
         f"The columns {listing(shown, len(shown))} are ambiguous. Keep one each for from, to and the value."

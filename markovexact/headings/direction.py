@@ -2,10 +2,12 @@
 
 import re
 from enum import Enum, auto
+from itertools import product
 from typing import Any
 
 from markovexact.errors import InvalidChainError
-from markovexact.headings.words import TIME_WORDS, place_in_series, vocabulary, words
+from markovexact.headings.series import places_in_one_series, seem_to_go_back
+from markovexact.headings.words import TIME_WORDS, vocabulary, words
 from markovexact.text import quote
 
 
@@ -24,7 +26,7 @@ _MOMENTS = {
     **dict.fromkeys(
         vocabulary(
             "from source src origin orig start starting begin beginning initial previous prev prior before old last "
-            "lag lagged minus yesterday pre former departure baseline original opening"
+            "lag lagged minus yesterday pre former departure baseline original opening bop bom past earlier"
         ),
         EARLIER,
     ),
@@ -32,18 +34,29 @@ _MOMENTS = {
     **dict.fromkeys(
         vocabulary(
             "to into target tgt dst dest destination end ending final next after new lead plus prime tomorrow then "
-            "post later following subsequent future successor arrival closing"
+            "post later following subsequent future successor arrival closing eop eom fwd followup"
         ),
         LATER,
     ),
 }
 #: These mean a direction whatever stands beside them.
 _PLAIN = vocabulary("from to next previous prev plus minus tomorrow yesterday destination dest dst")
+#: pandas shifts a column either way.
+_SHIFTED = vocabulary("shift shifted")
 _GENERIC = vocabulary("state states node id")
 _TWO_NAMES = re.compile(r"\\+|/|→|-+>|\bvs\b|\bby\b")
 _FROM_AXIS_TO_AXIS = re.compile(r"\bfrom (?:the )?(row|col)[a-z]*(?: \w+)? to (?:the )?(?:row|col)")
 _AXIS_IS = re.compile(r"\b(row|col)(?:umn)?s? (?:(?:are|is|gives?|shows?|holds?|the) )*(\w+)")
-_LEAST_YEAR = 1000
+#: The indices of P[i, j].
+POSITIONS = (["i"], ["j"]), (["row"], ["col"]), (["row"], ["column"])
+#: Words that suggest a direction only as a pair.
+_OPPOSITES = frozenset(
+    tuple(pair.split("/"))
+    for pair in vocabulary(
+        "first/second first/last initial/last baseline/last entry/exit admission/discharge parent/child father/son "
+        "mother/daughter sender/receiver pickup/dropoff now/then von/nach"
+    )
+)
 
 
 def moment(found: list[str]) -> int | None:
@@ -76,35 +89,44 @@ def only_moments(found: list[str]) -> bool:
 
 def between(first: Any, second: Any) -> Direction:
     """The direction that two headings give. Either may be empty."""
+    ones, others = contrast(first, second)
+    if moment(ones) is None and moment(others) is None and (goes_back := seem_to_go_back(first, second)) is not None:
+        return Direction.PERHAPS_BACKWARD if goes_back else Direction.UNSAID
     if (numbered := _by_numbers(first, second)) is not None:
         return numbered
-    ones, others = contrast(first, second)
-    if "t" in words(first) and "t" in words(second) and [ones, others] in ([[], ["1"]], [["1"], []]):
+    if differ_by_bare_one(first, second):
         return _by_bare_one(first, second)
-    early, late = moment(ones), moment(others)
-    if early is not None and late is not None:
-        return _by_order(early, late)
-    if early is None and late == PRESENT and not words(first):
+    if (others, ones) in POSITIONS or (not words(first) and moment(others) == PRESENT):
         return Direction.BACKWARD
-    direction = _by_order(early or PRESENT, late or PRESENT)
-    telling = ones if late is None else others
-    if direction is Direction.UNSAID or is_plain(telling) or only_moments(telling):
+    direction = _by_order(moment(ones) or PRESENT, moment(others) or PRESENT)
+    if is_plain(ones + others):
+        return direction
+    if not _OPPOSITES.isdisjoint(product(ones, others)):
+        return Direction.UNSAID
+    if not _OPPOSITES.isdisjoint(product(others, ones)) or not _SHIFTED.isdisjoint(ones + others):
+        return Direction.PERHAPS_BACKWARD
+    if only_moments(ones + others):
         return direction
     return Direction.PERHAPS_BACKWARD if direction is Direction.BACKWARD else Direction.UNSAID
 
 
-def _by_order(first: float, second: float) -> Direction:
+def differ_by_bare_one(first: Any, second: Any) -> bool:
+    """Whether two headings are like t and t1."""
+    return "t" in words(first) and "t" in words(second) and sorted(contrast(first, second)) == [[], ["1"]]
+
+
+def _by_order(first: Any, second: Any) -> Direction:
     if first == second:
         return Direction.UNSAID
     return Direction.FORWARD if first < second else Direction.BACKWARD
 
 
 def _by_numbers(first: Any, second: Any) -> Direction | None:
-    one, other = place_in_series(first), place_in_series(second)
-    if one is None or other is None or one[0] != other[0]:
+    if (places := places_in_one_series(first, second)) is None:
         return None
-    is_dated = one[1] >= _LEAST_YEAR or not TIME_WORDS.isdisjoint(one[0])
-    direction = _by_order(one[1], other[1])
+    one, other = places
+    is_dated = one.is_date or not TIME_WORDS.isdisjoint(one.stem)
+    direction = _by_order(one.order, other.order)
     return direction if is_dated or direction is Direction.BACKWARD else Direction.UNSAID  # Var1, Var2 only count
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from markovexact.errors import InvalidChainError
 from markovexact.text import quote
 
-#: What NumPy, pandas and spreadsheets make of a missing value when they turn it into text.
-MISSING_TEXTS = ("", "nan", "NaN", "NAN", "<NA>", "NaT", "#N/A")
-#: These stand for a missing value in R or SQL, but may be names too.
-DOUBTFUL_TEXTS = ("NA", "N/A", "n/a", "NULL", "null", "None")
+#: What NumPy, pandas, spreadsheets and databases make of a missing value when they turn it into text.
+MISSING_TEXTS = ("", "nan", "NaN", "NAN", "<NA>", "NaT", "#N/A", "(blank)", "\\N", "(null)", "<null>", "[NULL]")
+#: These stand for a missing value in R, SQL or Stata, but may be names too.
+DOUBTFUL_TEXTS = ("NA", "N/A", "n/a", "NULL", "null", "None", ".")
 _NUMERAL = re.compile(r"-?\d+(\.\d*)?")
 _REGION = re.compile(r"(?!(.)\1)[A-Z]{2}|EMEA|APAC|LATAM")
 
@@ -29,11 +29,11 @@ def is_missing(label: Any) -> bool:
 
 
 def may_be_missing(label: Any, labels: Iterable[Any]) -> bool:
-    """Whether a label such as NA may be a missing value. Beside EU it is a region, and None beside Mild is a grade."""
+    """Whether a label such as NA may be missing. Beside EU it is a region, and beside words, None and . are words."""
     if not isinstance(label, str) or label not in DOUBTFUL_TEXTS:
         return False
     others = (str(other) for other in labels if other != label)
-    if label == "None":
+    if label in ("None", "."):
         return all(map(_NUMERAL.fullmatch, others))
     return label != "NA" or not all(map(_REGION.fullmatch, others))
 

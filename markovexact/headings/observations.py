@@ -12,7 +12,8 @@ from markovexact.arithmetic.remedies import TABLE_ROUNDING
 from markovexact.arrays import Array
 from markovexact.errors import InvalidChainError
 from markovexact.headings.axes import counts_up
-from markovexact.headings.words import Role, place_in_series, role
+from markovexact.headings.series import place_in_series
+from markovexact.headings.words import Role, role
 
 #: Fewer rows can have a panel's shape by chance.
 _LEAST_PANEL = 6
@@ -33,8 +34,8 @@ class Panel(NamedTuple):
 def find_panel(names: Sequence[Any], may_be_matrix: bool = False) -> Panel | None:
     """The panel that these headings describe, if they do. Numbered headings, such as year1 and year2, do not."""
     places = [place_in_series(name) for name in names]
-    stems = Counter(place[0] for place in places if place)
-    roles = {k: role(name) for k, name in enumerate(names) if not (place := places[k]) or stems[place[0]] == 1}
+    stems = Counter(place.stem for place in places if place)
+    roles = {k: role(name) for k, name in enumerate(names) if not (place := places[k]) or stems[place.stem] == 1}
     subject, time, state = (
         next((k for k in roles if roles[k] is wanted), None) for wanted in (Role.SUBJECT, Role.TIME, Role.STATE)
     )
@@ -50,7 +51,9 @@ def find_panel(names: Sequence[Any], may_be_matrix: bool = False) -> Panel | Non
         return None
     if time is not None and others and (subject is not None or len(others) <= 2):
         return Panel(others[0] if subject is None and len(others) == 2 else subject, time, others[-1])
-    return Panel(others[0], others[1], state) if state is not None and len(others) == 2 else None
+    if state is not None and len(others) == 2 and not several_states:
+        return Panel(others[0], others[1], state)
+    return None
 
 
 def has_panel_shape(subjects: Array, times: Array, states: Array) -> bool:
@@ -62,9 +65,8 @@ def has_panel_shape(subjects: Array, times: Array, states: Array) -> bool:
     gaps = np.diff(times[order])[same]
     if same.all() or 2 * len(gaps) < len(times) or not (gaps > 0).all():
         return False
-    return (
-        4 * int(np.count_nonzero(gaps == gaps.min())) >= 3 * len(gaps) and 1 < len(np.unique(states)) <= len(times) / 3
-    )
+    mostly_even = 4 * int(np.count_nonzero(gaps == gaps.min())) >= 3 * len(gaps)
+    return mostly_even and 1 < len(np.unique(states)) <= len(times) / 3
 
 
 def long_form(names: Sequence[Any], panel: Panel, column: Callable[[int], Sequence[Any]], table: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, NoReturn
 
 from markovexact.arrays import Array
@@ -14,11 +14,11 @@ from markovexact.headings.direction import EARLIER, LATER, Direction, between, m
 from markovexact.headings.frames import flattened, is_default, is_labelled_matrix, sample_of, without_spacers
 from markovexact.headings.missing import is_missing
 from markovexact.headings.observations import IF_MATRIX
-from markovexact.headings.words import Role, place_in_series, role, words
+from markovexact.headings.series import place_in_series, seem_to_go_back
+from markovexact.headings.words import Role, role, words
 from markovexact.text import listing, quote
 
 _SAMPLE = 300  # rows
-_ISO_DATE = re.compile(r"\d{4}-\d\d.*")
 _IF_PATHS = "If each row is a path as it stands, pass table.to_numpy()."
 _BESIDE_STEPS = Role.SUBJECT, Role.TIME, Role.ROW_NUMBER, Role.REMARK, Role.MEASURE
 
@@ -31,6 +31,7 @@ def paths_in_frame(frame: Any) -> Array:
     if _is_matrix(frame):
         raise InvalidChainError(f"The table's rows are labelled as its columns are. {IF_MATRIX} {_IF_PATHS}")
     if _is_time(frame.columns):
+        frame = _without_subjects(frame)
         _require_waves(frame)
         return frame.to_numpy()
     if (by_column := _with_a_path_in_each_column(frame)) is not None:
@@ -98,7 +99,7 @@ def _with_a_path_in_each_column(frame: Any) -> Any:
 
 def _are_numbered(names: Sequence[Any]) -> bool:
     places = list(map(place_in_series, names))
-    return None not in places and len({place[0] for place in places if place}) == 1
+    return None not in places and len({place.stem for place in places if place}) == 1
 
 
 def _require_in_order(index: Any) -> None:
@@ -128,7 +129,7 @@ def _observed_steps(frame: Any, pair: Pair) -> Array | None:
 
 def _without_subjects(frame: Any) -> Any:
     """The table without its row numbers, and without the column that says whose path each row is."""
-    if frame.columns.name is not None or frame.shape[1] == 1:
+    if frame.shape[1] == 1:
         return frame
     names = frame.columns.tolist()
     subjects = [k for k, name in enumerate(names) if role(name) is Role.SUBJECT and not place_in_series(name)]
@@ -152,10 +153,10 @@ def _require_waves(frame: Any) -> None:
     """Every column must hold the state at one time, and the times must ascend."""
     names = frame.columns.tolist()
     _require_in_order(frame.columns)
-    stems = Counter(place[0] for place in map(place_in_series, names) if place)
-    if all(isinstance(name, str) and _ISO_DATE.fullmatch(name) for name in names):
-        _require_ascending(names, names)
-    elif max(stems.values(), default=0) > 1:
+    if any(starmap(seem_to_go_back, pairwise(names))):
+        _refuse_order(names)
+    stems = Counter(place.stem for place in map(place_in_series, names) if place)
+    if max(stems.values(), default=0) > 1:
         _require_series(frame, stems.most_common(1)[0][0])
     elif frame.columns.name is None and not _is_time(frame.columns):
         _require_alike(frame)
@@ -165,7 +166,7 @@ def _require_series(frame: Any, stem: tuple[str, ...]) -> None:
     """Beside numbered columns there may stand a baseline, an end, or times in another unit."""
     names = frame.columns.tolist()
     places = list(map(place_in_series, names))
-    series = {k: place[1] for k, place in enumerate(places) if place and place[0] == stem}
+    series = {k: place.order for k, place in enumerate(places) if place and place.stem == stem}
     cells = _cells(frame) if len(series) < len(names) else [set() for _ in names]
     states = set().union(*(cells[k] for k in series))
     ends = {0: EARLIER, len(names) - 1: LATER}
@@ -190,9 +191,13 @@ def _require_alike(frame: Any) -> None:
 
 def _require_ascending(names: Sequence[Any], times: Sequence[Any]) -> None:
     if any(later < earlier for earlier, later in pairwise(times)):
-        raise InvalidChainError(
-            f"The columns {listing(names, len(names))} are not in the order of time. Put them in order. {_IF_PATHS}"
-        )
+        _refuse_order(names)
+
+
+def _refuse_order(names: Sequence[Any]) -> NoReturn:
+    raise InvalidChainError(
+        f"The columns {listing(names, len(names))} are not in the order of time. Put them in order. {_IF_PATHS}"
+    )
 
 
 def _cells(frame: Any) -> list[set[str]]:

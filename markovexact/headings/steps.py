@@ -1,5 +1,6 @@
 """The rows of a list of transitions, as a matrix: without totals, and with what the other columns leave in doubt."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,9 @@ from markovexact.headings.totals import confirm_totals, named_as_totals
 from markovexact.headings.words import Role, role, words
 from markovexact.states import ListedStates, RangeStates, States
 from markovexact.text import listing, quote
+
+#: The time over which the events of a rate were counted.
+_EXPOSURE = re.compile(r"exposure|at risk|(person|patient) (year|month|day|time)")
 
 
 class Ends(NamedTuple):
@@ -54,6 +58,11 @@ def assemble(ends: Ends, field: Field, numbers: Array, stated: Stated, others: S
         doubts.append(_doubt_about_missing(ends, stated))
     if stated.kind == "unknown":
         doubts.append(_doubt_about_values(ends, field, numbers, stated, repeats > 0))
+    if repeats and stated.kind == "probability":
+        doubts.append(
+            "Some pairs of states come more than once, and the probabilities do not add up to 1. "
+            "If the list holds several models, keep the rows of one."
+        )
     if repeats:
         note = f"{repeats:,} of the rows repeat an earlier pair of states. Their values were added up."
         stated = stated._replace(notes=(*stated.notes, note))
@@ -81,14 +90,15 @@ def _without(ends: Ends, labels: set[str]) -> tuple[Ends, Mask]:
 def _doubt_about(other: Other, kept: Mask | slice, ends: Ends, stated: Stated, has_repeats: bool) -> str:
     """A column could change the chain if it tells repeated pairs apart, or if it varies and its meaning is unknown."""
     meaning = role(other.name)
-    is_sample_size = meaning is Role.COUNT and stated.kind == "rate"
+    is_exposure = _EXPOSURE.search(" ".join(words(other.name))) is not None
+    is_sample_size = stated.kind == "rate" and (meaning is Role.COUNT or is_exposure)
     is_harmless = meaning in (Role.REMARK, Role.ROW_NUMBER, Role.MEASURE) or is_plain(words(other.name))
     if (is_harmless or is_sample_size) and not has_repeats:
         return ""
     codes = other.codes()[kept]
     distinct = len(np.unique(codes))
-    numbers_rows = distinct == len(codes) and (meaning is Role.ROW_NUMBER or words(other.name) == ["id"])
-    if distinct == 1 or numbers_rows:
+    is_key = meaning is Role.ROW_NUMBER or words(other.name) == ["id"] or (meaning is Role.SUBJECT and not has_repeats)
+    if distinct == 1 or (is_key and distinct == len(codes)):
         return ""
     if meaning in (Role.COUNT, Role.WEIGHT) and not has_repeats:
         return (

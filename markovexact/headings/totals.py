@@ -1,6 +1,7 @@
 """Rows and columns of totals, which must not pass for states."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ TOTALS = frozenset(
     for end in ("", ":")
 ) | {"rowSums", "colSums"}
 _PANDAS_MARGIN = "All"
+_MENTION = re.compile(r"(?<![a-z])(totals?|sum|check)(?![a-z])", re.IGNORECASE)
 
 
 def is_total(label: Any) -> bool:
@@ -53,10 +55,8 @@ def confirm_totals(
     height, width = sizes.shape
     inner_rows, inner_columns = ~_marks(height, rows.values()), ~_marks(width, columns.values())
     rest_is_chain = _is_chain(sizes, inner_rows, inner_columns)
-    lone_rows, lone_columns = (
-        [rows[x] for x in rows if x not in columns],
-        [columns[x] for x in columns if x not in rows],
-    )
+    lone_rows = [k for label, k in rows.items() if label not in columns]
+    lone_columns = [k for label, k in columns.items() if label not in rows]
     all_is_chain = _is_chain(sizes, ~_marks(height, lone_rows), ~_marks(width, lone_columns))
     totals = set()
     for label in {**rows, **columns}:
@@ -78,6 +78,19 @@ def confirm_totals(
         if verdict:
             totals.add(label)
     return totals
+
+
+def mentions_total(label: Any) -> bool:
+    """Whether a label is like 'Total 2001', which may hold totals, and like 'Total loss', which may not."""
+    return isinstance(label, str) and _MENTION.search(label) is not None
+
+
+def all_add_up(sizes: Floats, rows: Collection[int], columns: Collection[int]) -> bool:
+    """Whether each of these rows and columns holds the sums of the others, and the rows are no laws with them."""
+    inner_rows, inner_columns = ~_marks(len(sizes), rows), ~_marks(sizes.shape[1], columns)
+    lines = [_line(sizes.T, row, inner_columns, inner_rows) for row in rows]
+    lines += [_line(sizes, column, inner_rows, inner_columns) for column in columns]
+    return not are_laws(sizes.sum(axis=1)) and all(line.adds_up and line.sums.any() for line in lines)
 
 
 class _Line(NamedTuple):
@@ -110,9 +123,12 @@ def _holds_totals(
         return None if may_be_rates else True  # the margin of a crosstab whose rows were normalized
     if all_is_chain:
         return False
+    is_grand_total = corner > 0 and bool(np.isclose(corner, lines[0].sums.sum(), rtol=TABLE_ROUNDING, atol=0))
     if not filled:
-        return corner > 0 and bool(np.isclose(corner, lines[0].sums.sum(), rtol=TABLE_ROUNDING))
+        return is_grand_total
     adding = sum(line.adds_up for line in filled)
+    if adding and is_grand_total:
+        return True
     if adding == 2 or (adding and len(filled) == 2 and rest_is_chain and corner):
         return True
     if adding and len(filled) == 1 and corner == 0:

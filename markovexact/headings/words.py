@@ -2,7 +2,6 @@
 
 import re
 from enum import Enum, auto
-from numbers import Real
 from typing import Any
 
 
@@ -40,18 +39,21 @@ _IDENTIFIERS = vocabulary("id ids identifier key uuid")
 _NUMBERING = vocabulary("number no nr num name code")
 _ROW_NUMBERS = re.compile(r"|unnamed \d+|index|idx|(row|line) ?(names?|numbers?|no|id)?|no|nr|x")
 
+#: These tell one value from another, as in rate_low.
+_VARIANTS = vocabulary("model scenario group unit units version")
+_BOUNDS = vocabulary("lower upper low high lo hi min max error")
 #: The first of these that has a word of the heading gives its role.
 _ROLES = (
-    (Role.UNKNOWN, vocabulary("model scenario group unit units version")),
-    (Role.REMARK, vocabulary("se sd std stderr error ci lower upper lcl ucl low high lo hi min max variance")),
-    (Role.MEASURE, vocabulary("log ln logit odds cumulative cum ratio")),
+    (Role.UNKNOWN, _VARIANTS | {"ratio"}),
+    (Role.REMARK, _BOUNDS | vocabulary("se sd std stderr ci lcl ucl variance")),
+    (Role.MEASURE, vocabulary("log ln logit odds cumulative cum")),
     (
         Role.PROBABILITY,
         vocabulary("probability probabilities prob probs proba pr chance likelihood proportion prop share fraction"),
     ),
     (Role.RATE, vocabulary("rate rates intensity intensities hazard")),
     (Role.PROBABILITY, vocabulary("percent percentage pct % pij")),
-    (Role.COUNT, vocabulary("count counts cnt freq frequency transitions")),
+    (Role.COUNT, vocabulary("count counts cnt freq frequency transitions events")),
     (Role.STATE, _STATE_WORDS),
     (Role.TIME, TIME_WORDS),
     (Role.COUNT, vocabulary("number num size obs observations observed total")),
@@ -74,6 +76,9 @@ _LETTERS = {
     "n": Role.COUNT,
 }
 
+#: Q1 is a quarter or a quintile, and has nothing to do with the generator Q.
+QUARTER = re.compile(r"(?<![a-z])q([1-5])(?!\d)", re.IGNORECASE)
+_STATA_LAG, _STATA_LEAD = re.compile(r"^L\.(?=[a-z]{2})"), re.compile(r"^F\.(?=[a-z]{2})")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _JOINED = re.compile(
     r"\b(from|to|next|prev|previous|current|source|target|start|end|state|transition|row|col|user|patient|subject|"
@@ -81,16 +86,22 @@ _JOINED = re.compile(
 )
 _PLUS = re.compile(r"\b([tnk]) ?(?:\+ ?|p)(?=\d)")
 _MINUS = re.compile(r"\b([tnk]) ?(?:[-−] ?|m)(?=\d)")
+_AGO, _AHEAD = re.compile(r"(?<!\d)(\d+) ?[a-z]+ ago\b"), re.compile(r"(?<!\d)(\d+) ?[a-z]+ ahead\b")
 _WORD = re.compile(r"[^\W\d_]+|\d{1,18}|%")
 _RATES = re.compile(
-    r"^(rates?|intensity|intensities|generator|q)$|\b(transition|jump|hazard|infinitesimal) (rate|intensit|generator)"
+    r"^(rates?|intensity|intensities|hazards?|generator|q)$|^rates of\b"
+    r"|\b(transition|jump|hazard|infinitesimal) (rate|intensit|generator)"
+    r"|\b(failure|repair|annual|yearly|monthly|daily|hourly) rates\b"
     r"|\b(rates?|intensity|generator|q) (matrix|table|per|1)\b"
 )
 
 
 def words(heading: Any) -> list[str]:
     """The words and numbers of a heading, in lower case. The sign in t+1 or t-1 becomes a word, and so does a prime."""
-    text = _CAMEL_CASE.sub(" ", "" if heading is None else str(heading)).casefold().replace("_", " ")
+    text = "" if heading is None else str(heading)
+    text = _STATA_LAG.sub("lag ", _STATA_LEAD.sub("lead ", text))
+    text = _CAMEL_CASE.sub(" ", text).casefold().replace("_", " ")
+    text = _AGO.sub(r" lag \1", _AHEAD.sub(r" lead \1", text))
     text = _MINUS.sub(r"\1 minus ", _PLUS.sub(r"\1 plus ", _JOINED.sub(r"\1 \2", text)))
     return _WORD.findall(re.sub(r"(?<=\b\w)['′]$", " prime", text))
 
@@ -108,25 +119,19 @@ def role(heading: Any) -> Role:
         return Role.RATE
     listed = next((role for role, known in _ROLES if not known.isdisjoint(found)), None)
     letter = _LETTERS.get(found[-1] if found[0] == "transition" else found[0])
-    if letter and listed in (None, Role.STATE, Role.TIME, Role.COUNT):
+    if letter and listed in (None, Role.STATE, Role.TIME, Role.COUNT) and not QUARTER.match(str(heading)):
         return letter
-    return Role.UNKNOWN if listed is None or (listed is Role.TIME and "per" in found) else listed
+    if listed is None or (listed in (Role.TIME, Role.COUNT) and "per" in found):
+        return Role.UNKNOWN
+    return listed
+
+
+def without_qualifiers(heading: Any) -> str:
+    """The heading of a list's only value. With no other beside it, rate_per_min is a rate and not a minimum."""
+    return " ".join(word for word in words(heading) if word not in _BOUNDS | _VARIANTS)
 
 
 def says_rates(title: Any) -> bool:
     """Whether a matrix with this title or corner holds rates. 'Interest rate' only says what its states are."""
-    found = words(title)
+    found = words(QUARTER.sub("", str(title)))
     return _RATES.search(" ".join(found)) is not None and not any(word.startswith("prob") for word in found)
-
-
-def place_in_series(heading: Any) -> tuple[tuple[str, ...], float] | None:
-    """The other words and the number of a heading such as wave 2, rating_2019 or t-1."""
-    if isinstance(heading, Real):
-        return (), float(heading)
-    found = words(heading)
-    numbers = [word for word in found if word.isdecimal()]
-    if len(numbers) != 1:
-        return None
-    counts_back = "minus" in found or "lag" in found or str(heading).startswith("-")
-    stem = tuple(word for word in found if word not in (numbers[0], "plus", "minus"))
-    return stem, -int(numbers[0]) if counts_back else int(numbers[0])

@@ -29,7 +29,9 @@ def test_normalize_is_advised_where_it_gives_the_chain(rows):
     assert mx.MarkovChain(rows, normalize=True).as_float().to_scipy().toarray() == pytest.approx(P)
 
 
-@pytest.mark.parametrize("rows", [[[0.9, 0.01], [0.6, 0.4]], [[0.85, 0.1], [0.5, 0.3]], [[0.9, 1.0], [0.6, 0.4]]])
+@pytest.mark.parametrize(
+    "rows", [[[0.9, 0.01], [0.6, 0.4]], [[0.85, 0.1], [0.5, 0.3]], [[0.9, 1.0], [0.6, 0.4]], [[87.2, 6.5], [4.1, 85.3]]]
+)
 def test_lost_or_mistyped_entries_are_not_to_be_rescaled(rows):
     message = refusal(mx.MarkovChain, rows)
     assert "mistyped" in message

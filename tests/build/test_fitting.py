@@ -73,6 +73,7 @@ def test_a_fitted_chain_is_a_chain():
         ("abab", {"states": "a"}, "'b' is not a state"),
         ("abab", {"states": "abc"}, "'c'"),
         ("abab", {"pseudocount": -1}, "pseudocount"),
+        ("abab", {"pseudocount": 1e308}, "pseudocount"),
         ("abc", {"never_left": "drop"}, "absorb"),
     ],
 )

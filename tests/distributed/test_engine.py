@@ -188,6 +188,13 @@ def test_normalize():
     assert "rescaled" in chain.explain().notes[0]
 
 
+@pytest.mark.parametrize("continuous", [False, True])
+def test_normalize_does_not_hide_a_transposed_matrix(continuous):
+    P = np.array([[0.7, 0.2, 0.1], [0.3, 0.5, 0.2], [0.2, 0.2, 0.6]])
+    with pytest.raises(mx.InvalidChainError, match="transpose"):
+        share(P.T - continuous * np.eye(3), continuous=continuous, normalize=True)
+
+
 def test_what_is_not_supported_says_so():
     chain = distributed.hard_core(2, 2)
     for use in (

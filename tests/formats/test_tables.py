@@ -244,7 +244,7 @@ def test_savetxt(tmp_path, separator, mark):
         ",,From,\n,,a,b\nTo,a,72,30\n,b,8,20\n",
         "Count of id,previous,,\ncurrent,a,b,Grand Total\na,72,30,102\nb,8,20,28\nGrand Total,80,50,130\n",
         "    prev\ncur  a  b Sum\n  a 72 30 102\n  b 8 20 28\n Sum 80 50 130\n",
-        "now  a  b\nthen\na  72 30\nb  8 20\n",
+        "now  a  b\nnext\na  72 30\nb  8 20\n",
         "# columns are from, rows are to\n,a,b\na,72,30\nb,8,20\n",
         ",from_a,from_b\nto_a,72,30\nto_b,8,20\n",
     ],

@@ -99,6 +99,7 @@ def test_observed_steps_are_no_chain(build, follow):
         pd.DataFrame(PATHS, index=pd.date_range("2020", periods=4)),
         pd.DataFrame(PATHS).add_prefix("chain_"),
         PANEL.pivot(index="time", columns="id", values="state"),
+        PANEL.pivot(index="id", columns="time", values="state").reset_index(),
         STEPS.assign(id=range(12)),
         pd.DataFrame({"mood": [state for path in PATHS.values() for state in [*path, None]]}),
     ],
@@ -126,11 +127,27 @@ def test_paths_in_a_frame(table):
         (Path("visits"), "is a file"),
         (io.StringIO("a\nb\na"), "is a file"),
         (["a", "NA", "b", "a"], "'NA'.*states="),
+        (["1", ".", "2", "1"], "'.'.*states="),
     ],
 )
 def test_what_is_not_a_path_is_named(paths, message):
     with pytest.raises(mx.InvalidChainError, match=message):
         mx.fit(paths, never_left="absorb")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "Nov,Dec,Jan,Feb", "Tue,Wed,Thu,Fri", "Q3_2019,Q4_2019,Q1_2020,Q2_2020", "Nov-19,Dec-19,Jan-20,Feb-20",
+        "11/30/2019,12/31/2019,1/31/2020,2/29/2020", "November 2019,December 2019,January 2020,February 2020",
+    ],
+)  # fmt: skip
+def test_dates_must_be_in_the_order_of_time_and_not_of_the_alphabet(times):
+    table = WIDE.set_axis(times.split(","), axis=1)
+    assert_counts(mx.fit(table))
+    for wrong in table.sort_index(axis=1), table.iloc[:, ::-1]:
+        with pytest.raises(mx.InvalidChainError, match="order of time"):
+            mx.fit(wrong)
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,8 @@ PAIRS = [
     "state_t,state_t1", "state_t-1,state_t", "rating_2019,rating_2020", "oldGrade,newGrade", "before,after", "i,j",
     "s,s'", "X_n,X_{n+1}", "FromState,ToState", "start,end", "2019,2020", "wave1,wave2", "grade,grade_next",
     "last_year,this_year", "from_id,to_id", "Origin City,Destination City", "state_lag1,state",
+    "L.state,state", "state,F.state", "StatusBOP,StatusEOP", "Q4 2019,Q1 2020", "Dec 2019,Jan 2020", "prev2,prev1",
+    "2019-12-31,2020-06-30", "home_1_year_ago,home", "rating,rating_12m_ahead", "past,present", "from_Dec,to_Jan",
 ]  # fmt: skip
 
 
@@ -30,6 +32,22 @@ def test_headings_give_a_lists_direction(build, pair):
     first, second = pair.split(",")
     assert_is_the_chain(build(f"{first},{second},count\n{COUNTS}", normalize=True))
     assert_is_the_chain(build(f"{second},{first},count\n{BACKWARDS}", normalize=True))
+
+
+@pytest.mark.parametrize(
+    "pair", ["Jan,Feb", "Q1,Q2", "Dec-19,Jan-20", "first,last", "now,then", "entry,exit", "12/31/2019,6/30/2020"]
+)
+def test_headings_that_only_suggest_a_direction_turn_nothing(build, pair):
+    first, second = pair.split(",")
+    assert_is_the_chain(build(f"{first},{second},count\n{COUNTS}", normalize=True))
+    with pytest.raises(mx.InvalidChainError, match="ambiguous"):
+        build(f"{second},{first},count\n{BACKWARDS}", normalize=True)
+
+
+@pytest.mark.parametrize("names", [("Q1", "Q2"), ("Q4", "Q1"), ("Dec", "Jan"), ("Q4 2019", "Q1 2020")])
+def test_quarters_are_no_rates_and_the_year_may_turn(names):
+    table = pd.DataFrame([[72, 8], [30, 20]], list("ab"), list("ab")).rename_axis(index=names[0], columns=names[1])
+    assert_is_the_chain(mx.MarkovChain(table, normalize=True))
 
 
 @pytest.mark.parametrize(
@@ -61,6 +79,12 @@ def test_headings_give_a_lists_direction(build, pair):
         f"von,nach,Anzahl\n{COUNTS}",
         f"from,to,count\n{COUNTS}Total,Total,130\n",
         f"from,to,count\n{COUNTS}a,Total,80\nb,Total,50\n",
+        f"from,to,count\n{COUNTS}a,Total,80\nb,Total,50\nTotal,Total,130\n",
+        ",a,b,Total 2001\na,72,8,80\nb,30,20,50\nTotal 2011,102,28,130\n",
+        ",a,b,Check\na,0.9,0.1,1\nb,0.6,0.4,1\n",
+        "edge_id,from,to,n\n11,a,a,72\n12,a,b,8\n13,b,a,30\n14,b,b,20\n",
+        "from_code,from_name,to_code,to_name,n\na,x,a,x,72\na,x,b,y,8\nb,y,a,x,30\nb,y,b,y,20\n",
+        f"state_x,state_y,n\n{COUNTS}",
     ],
 )
 def test_ordinary_forms(build, text):
@@ -92,6 +116,8 @@ def test_spellings_of_states(build, text, states):
     [
         "rate,a,b\na,0,8\nb,30,0\n",
         ",rate_a,rate_b\na,0,8\nb,30,0\n",
+        "from,to,rate_per_min\na,b,8\nb,a,30\n",
+        "from,to,events,person_years,rate\na,b,16,2,8\nb,a,90,3,30\n",
         "u,v,rate\na,b,8\nb,a,30\n",
         "to,from,Failure Rate (1/h)\nb,a,8\na,b,30\n",
         "from,to,rate_per_year,se,n,source\na,b,8,1,4,x\nb,a,30,2,5,y\n",
@@ -114,6 +140,12 @@ def test_rates(build, text):
         ("state_t,state_t_1,{}\na,b,1\nb,a,2\n", r"t\+1 or t-1"),
         ("from,to,{}\na,b,1\nb,a,2\na,nan,3\n", "'nan' is a missing value"),
         ("from,to,{}\na,b,1\nb,a,2\na,NA,3\n", "'NA' is a state or a missing value"),
+        ("from,to,{}\na,b,1\nb,a,2\n\\N,a,3\n", "is a missing value"),
+        ("from,to,{}\na,b,1\nb,a,2\n(blank),a,3\n", "is a missing value"),
+        ("from,to,{},hazard_ratio\na,b,3,1\nb,a,2,0.7\n", "'hazard_ratio' is not understood"),
+        ("from,to,p\na,b,1\nb,a,1\na,b,0.5\na,a,0.5\nb,a,1\n", "several models"),
+        (",Gesamt,a,b\nGesamt,38.1,30,8\na,8,0,8\nb,30.1,30,0\n", "'Gesamt'.*totals"),
+        (",a,b,Total loss\na,0.25,0.25,0.5\nb,0.1,0.4,0.5\n", "column for 'Total loss', but no row"),
         ("New rating,a,b\na,0,30\nb,8,0\n", "ambiguous.*'New rating'"),
         ("to,to_a,to_b\nfrom_a,0,30\nfrom_b,8,0\n", "ambiguous.*'to'"),
         (",a,b,Gesamt\na,0,8,8\nb,30,0,30\nGesamt,30,8,38\n", "'Gesamt'.*totals"),
@@ -175,7 +207,7 @@ def test_json_from_pandas(tmp_path, orient):
 @given(st.lists(st.integers(0, 4), min_size=3, max_size=25), st.booleans(), st.booleans())
 @example([0, 0, 1], False, False)
 def test_a_crosstab_gives_the_frequencies_of_steps_or_names_the_state_never_left(path, margins, transposed):
-    ends = pd.Series(path[:-1], name="now"), pd.Series(path[1:], name="then")
+    ends = pd.Series(path[:-1], name="now"), pd.Series(path[1:], name="next")
     table = pd.crosstab(*ends[:: -1 if transposed else 1], margins=margins)
     if path[-1] not in path[:-1]:
         with pytest.raises(mx.InvalidChainError, match=f"for {path[-1]}"):
@@ -198,6 +230,28 @@ def test_frames_with_one_labelled_axis_or_other_states():
     assert_is_the_chain(mx.MarkovChain(mx.MarkovChain(rows, [(0, "a"), (1, "b")]).to_pandas()), (0, "a"), (1, "b"))
 
 
+@pytest.mark.parametrize(
+    ("text", "states"),
+    [
+        (",a,b\na,72,30\nb,8,20\n\nRows: to; columns: from\n", "ab"),
+        ("# columns: 2019, rows: 2020\n,a,b\na,72,30\nb,8,20\n", "ab"),
+        (",,2001,\n,,a,b\n2011,a,72,30\n,b,8,20\n", "ab"),
+        ("# a, b\n0.9 0.1\n0.6 0.4\n", "ab"),
+        ("#1,#2\n0.9,0.1\n0.6,0.4\n", ("#1", "#2")),
+        (f" from | to | n\n------+----+---\n{COUNTS.replace(',', ' | ')}(4 rows)\n", "ab"),
+    ],
+)
+def test_what_stands_around_a_table_in_a_file(tmp_path, text, states):
+    (tmp_path / "table.txt").write_text(text)
+    assert_is_the_chain(mx.read(tmp_path / "table.txt", normalize=True), *states)
+
+
+def test_stacked_lists_of_rates_are_not_added_up(tmp_path):
+    (tmp_path / "table.csv").write_text("from,to,rate\na,b,1\nb,a,2\n" * 2)
+    with pytest.raises(mx.InvalidChainError, match="Line 4 repeats the header"):
+        mx.read(tmp_path / "table.csv")
+
+
 def test_mappings_with_totals():
     table = pd.crosstab(STEPS.current, STEPS.next, margins=True)
     assert_is_the_chain(mx.MarkovChain(table.to_dict("index"), normalize=True), 1, 2)
@@ -212,6 +266,7 @@ def test_mappings_with_totals():
         (pd.DataFrame({"from": ["a", "a"], "to": ["a", pd.NA], "count": [1, 2]}), "missing value"),
         (pd.DataFrame([[1, None], [1, 1]], list("ab"), list("ab")), r"\('a', 'b'\) is missing"),
         (pd.crosstab(STEPS.current, STEPS.next, margins=True, margins_name="Gesamt", normalize="index"), "'Gesamt'"),
+        ({"a": {"a": 1, np.nan: 1}, np.nan: {"a": 1}}, "missing value"),
         (pd.DataFrame([[1, pd.NA], [1, 1]]), r"\(0, 1\)"),
         (np.ma.masked_equal([[1, 2], [3, 4]], 2), r"\(0, 1\)"),
         (pd.concat(dict.fromkeys("xy", pd.DataFrame(np.eye(2))), names=["model"]), "'model'"),

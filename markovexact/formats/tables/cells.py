@@ -25,6 +25,7 @@ _MISSING = frozenset(["na", "n/a", "nan", "null", "none", "true", "false", "miss
 #: The label 1 is saved as 1.0 from a column with a gap, and with 18 decimals by np.savetxt. But 1.000 may be 1000.
 _WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})\.(00?|0{4,})|-?\d\.\d{9}0{9}e\+0\d")
 _FORMULA = re.compile(r"[-(]\s*[^\W\d]|[\d(][\d./( ]*+[-+*/][\d\W]*+[^\W\d]")  # as 1-p or -mu start
+_RULE = re.compile(r"[-:=]{3,}|\+?-{3,}(\+-{3,})+\+?")  # as Markdown and databases draw them
 _THOUSANDS_SPACE = re.compile(r"(?<=\d)[\xa0\u202f](?=\d{3})")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -61,7 +62,7 @@ def tidy_rows(rows: Iterable[tuple[int, Iterable[str]]]) -> list[Row]:
 
 def _is_comment(row: Row) -> bool:
     """A comment or a ruled line. A label may start with # too, but then numbers follow it."""
-    is_rule = all(len(cell) > 2 and not cell.strip(":-=") for cell in row.filled)
+    is_rule = all(_RULE.fullmatch(cell) for cell in row.filled)
     return is_rule or (row.cells[0].startswith("# ") and not is_number(row.filled[-1]))
 
 

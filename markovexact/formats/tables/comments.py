@@ -10,6 +10,7 @@ from markovexact.headings.spellings import is_integer
 from markovexact.headings.words import role, vocabulary, words
 
 _MARK = re.compile(r"\s*(#+|%+|//)\s*")
+_NUMBERED_LABELS = re.compile(r"(#\w+[,;|\s]+)+#\w+\s*")  # as in #1,#2,#3
 _PROSE = vocabulary(
     "matrix table data chain markov model transition transitions probabilities generator rates counts example "
     "created exported generated saved version the of for and by with per"
@@ -26,8 +27,12 @@ def _is_comment(line: str) -> bool:
     mark = _MARK.match(line)
     if mark is None:
         return not line.strip()
-    cells = [tidy(cell) for cell in re.split(r"[,;|\s]+", line[mark.end() :].strip())]
-    is_sentence_or_labels = all(map(is_integer, cells)) or not re.search(r"[,;|\t]", line)
+    if _NUMBERED_LABELS.fullmatch(line):
+        return False
+    has_separators = re.search(r"[,;|\t]", line) is not None
+    parts = re.split(r"[,;|\t]+" if has_separators else " +", line[mark.end() :].strip())
+    cells = list(map(tidy, parts))
+    is_sentence_or_labels = all(map(is_integer, cells)) or not has_separators
     return not is_value(cells[-1]) or len(cells) == 1 or (mark[0][-1].isspace() and is_sentence_or_labels)
 
 
@@ -36,13 +41,10 @@ def header_in(comment: str, body: list[Row], separator: str) -> list[str] | None
     if not body or not any(map(is_value, body[0].cells)):
         return None
     width = len(body[0].cells)
-    for mark in dict.fromkeys([separator, *"\t;,| "]):
+    for mark in "\t;,| ":
         cells = [tidy(cell).strip('"') for cell in comment.split(None if mark == " " else mark)]
-        if (
-            len(cells) == width > 1
-            and len(set(cells)) == width
-            and _are_headings(cells, body, mark == " " != separator)
-        ):
+        is_sentence = mark == " " and separator != " "
+        if len(set(cells)) == len(cells) == width > 1 and _are_headings(cells, body, is_sentence):
             return cells
     return None
 

@@ -16,9 +16,10 @@ from markovexact.formats.tables.cells import (
 )
 from markovexact.headings.axes import counts_up, not_understood, repeats_labels
 from markovexact.headings.direction import moment, only_moments
+from markovexact.headings.series import places_in_one_series
 from markovexact.headings.spellings import is_integer
 from markovexact.headings.totals import are_laws
-from markovexact.headings.words import Role, place_in_series, role, words
+from markovexact.headings.words import Role, role, words
 
 _SAMPLE = 20  # rows
 _MOST_NAME_WORDS = 4  # more are a title, and not the name of the columns
@@ -102,7 +103,8 @@ def _labelled_in_second_column(rows: list[Row]) -> Headed | None:
     if sample is None or sample.labels is None or len(sample.body) < 2:
         return None
     before = [first[row.line] for row in sample.body if first[row.line]]
-    if not before or not (counts_up(before) or not any(map(is_value, before))):
+    is_one_name = len(before) == 1  # which may be a year
+    if not before or not (is_one_name or counts_up(before) or not any(map(is_value, before))):
         return None
     table = _labelled(_after_first_column(rows)) or sample
     above = [row for row in rows if row.line < table.body[0].line]
@@ -131,9 +133,8 @@ def _under(rows: list[Row], table: Headed) -> Headed:
 
 def _is_pair(beside: str | None, above: str) -> bool:
     """Whether both say when a state was held, as 'previous' and 'current' or two years do."""
-    one, other = place_in_series(beside), place_in_series(above)
-    if one and other:
-        return one[0] == other[0]
+    if places_in_one_series(beside, above):
+        return True
     return len(words(above)) <= _MOST_NAME_WORDS and None not in (moment(words(beside)), moment(words(above)))
 
 
@@ -213,9 +214,8 @@ def _is_numeric_header(body: list[Row]) -> bool:
     cells, rest = body[0].cells, body[1:]
     if not rest or len(cells) < 2 or len(set(cells)) < len(cells) or "" in cells:
         return False
-    if any(is_formula(cell) or (is_number(cell) and not is_integer(cell)) for cell in cells) and len(rest) != len(
-        cells
-    ):
+    has_fractions = any(is_formula(cell) or (is_number(cell) and not is_integer(cell)) for cell in cells)
+    if has_fractions and len(rest) != len(cells):
         return False
     below_are_laws = are_laws([total(row.cells) for row in rest])
     if len(rest) == len(cells):

@@ -15,10 +15,11 @@ from markovexact.formats.source import Contents, Source
 from markovexact.formats.tables.cells import BLANKS, Row, as_labels, is_value, read_values, size
 from markovexact.formats.tables.layout import Headed, find_matrix
 from markovexact.headings.axes import Axis, Grid, arrange, not_square
+from markovexact.headings.direction import Direction, of_title
 from markovexact.headings.totals import is_total
 from markovexact.text import quote
 
-_IF_MISSING = "Give it one or, if it counts missing values, remove it."
+_IF_MISSING = "Give it one or, if it holds totals or counts missing values, remove it."
 
 
 def read(rows: list[Row], source: Source, titles: Sequence[str] = ()) -> Contents:
@@ -26,7 +27,9 @@ def read(rows: list[Row], source: Source, titles: Sequence[str] = ()) -> Content
     body, texts = table.body, _texts(table)
     _require_labels(table)
     width = _width(table, texts)
-    grid = grid_of(table._replace(titles=[*titles, *table.titles]), len(body), width, partial(_sizes, body, width))
+    notes = (" ".join(row.filled) for row in rows if row.line > body[-1].line)
+    titles = [*titles, *table.titles, *(note for note in notes if of_title(note) is not Direction.UNSAID)]
+    grid = grid_of(table._replace(titles=titles), len(body), width, partial(_sizes, body, width))
     beside, above, stated = arrange(grid._replace(texts=texts))
     labels = list(dict.fromkeys([*above.values(), *beside.values()]))
     states, position = as_labels(labels), {label: k for k, label in enumerate(labels)}

@@ -184,6 +184,8 @@ def read(rows: list[Row], layout: Layout, source: Source) -> Contents:
     origins, targets, cells = ([row.cell(column) for row in body] for column in layout.columns)
     origins, targets = _filled_down(origins, targets), _filled_down(targets, origins)
     for row, origin, target in zip(body, origins, targets, strict=True):
+        if row.cells == layout.names:
+            raise InvalidChainError(f"Line {row.line:,} repeats the header. If several tables are stacked, keep one.")
         if not origin or not target or len(row.cells) <= layout.columns[2] or any(row.cells[layout.width :]):
             raise InvalidChainError(
                 f"Line {row.line:,} is {quote(row.cells)}, which does not fit the columns from, to and a value. "
