@@ -12,6 +12,8 @@ TABLE_ROUNDING = 0.021
 GENERATOR_ROUNDING = 0.1
 #: Rounding spoils rows and columns alike, so columns that fit this many times better did not do so by chance.
 _CLEARLY_BETTER = 3
+#: Weights hardly ever come this close to a sum of 1 by chance.
+_CLOSELY = 0.002
 
 NORMALIZE = "normalize=True (--normalize)"
 AS_RATES = "use ContinuousChain or, for a file, continuous=True (--continuous)"
@@ -46,6 +48,11 @@ class Sums(NamedTuple):
         row_miss, column_miss = largest_miss(self.rows, total), largest_miss(self.columns, total)
         return column_miss <= TABLE_ROUNDING and _CLEARLY_BETTER * column_miss < row_miss
 
+    def most_columns_fit(self) -> bool:
+        """Whether most columns, and few rows, sum to 1. The other columns may be empty or mistyped."""
+        rows, columns = (np.count_nonzero(np.abs(sums - 1) <= _CLOSELY) for sums in (self.rows, self.columns))
+        return bool(3 * columns >= 2 * len(self.columns) and 2 * rows <= columns)
+
     def generator_miss(self, sums: Floats) -> float:
         """The largest of these sums, as a share of the diagonal that should cancel it."""
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -56,12 +63,23 @@ def largest_miss(sums: Floats, total: int) -> float:
     return float(np.abs(sums / total - 1).max())
 
 
-def for_transposed(sums: Sums, stated: Stated) -> str | None:
+def for_transposed(sums: Sums, whole_numbers: bool, stated: Stated) -> str | None:
     """The remedy, if the columns are distributions. Dividing the rows by their sums would give another chain."""
     for total in (1,) if stated.kind == "count" else (1, 100):
         if sums.columns_fit_better(total):
             weights = "" if stated.direction else " If the rows really are weights, divide them by their sums yourself."
             return _transpose(total, "P[i, j] is the probability of a step", stated) + weights
+    # Most columns of a tree's adjacency matrix sum to 1 too.
+    if (
+        not whole_numbers
+        and not stated.direction
+        and largest_miss(sums.rows, 1) > TABLE_ROUNDING
+        and sums.most_columns_fit()
+    ):
+        return (
+            "Most columns sum to 1, so the matrix seems to be transposed. Transpose it, for a file with transpose=True "
+            "(--transpose), and mend the other sums. If the rows are weights, divide them by their sums yourself."
+        )
     return None
 
 

@@ -147,15 +147,16 @@ def _require_rescalable(entries: Entries, sums: Array, diagonal: Array, wrong: I
         refuse(remedies.for_rule(outline.rows))
     if stated.kind == "rate" and misses.max() > TABLE_ROUNDING:
         refuse(f"The heading {stated.heading} says that these are rates: use ContinuousChain. If not, rename it.")
-    if remedy := remedies.for_transposed(outline, stated):
+    weights = sizes_of(entries.field, entries.matrix.weights)
+    whole_numbers = bool((np.isfinite(weights) & (weights == weights.round())).all())
+    if remedy := remedies.for_transposed(outline, whole_numbers, stated):
         refuse(remedy)
     if misses.max() > TABLE_ROUNDING:
         _refuse_doubts(stated)
         _refuse_totals(entries, outline)
     _refuse_empty_row(entries, sums, wrong)
     if not normalize:
-        weights = sizes_of(entries.field, entries.matrix.weights)
-        refuse(remedies.for_table(outline, bool((np.isfinite(weights) & (weights == weights.round())).all()), stated))
+        refuse(remedies.for_table(outline, whole_numbers, stated))
 
 
 def _refuse_empty_row(entries: Entries, sums: Array, wrong: Indices) -> None:

@@ -83,7 +83,8 @@ def _weights(graph: Any, weight: str | None, arithmetic: str | None) -> Entries:
     if edges and not weighted and weight not in (None, "weight"):
         raise InvalidChainError(f"No edge has the attribute {quote(weight)}. Name one that they have, or pass None.")
     if not weighted and weight is not None:
-        for name in sorted((name for name in set().union(*edges) if role(name) in VALUES), key=str):
+        name = min((name for name in set().union(*edges) if role(name) in VALUES), key=str, default=None)
+        if name is not None:
             raise InvalidChainError(
                 f"No edge has a 'weight', but some have {quote(name)}. "
                 f"Pass weight={quote(name)} to use that, or weight=None to give every edge the weight 1."

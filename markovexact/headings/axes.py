@@ -249,8 +249,9 @@ def _require_every_state(grid: Grid, rows: dict[int, Any], columns: dict[int, An
     never_left = columnless if transposed else rowless
     is_counted = grid.rows.name is not None and grid.columns.name is not None
     origins = list((columns if transposed else rows).values())
-    may_be_margin = origins[-1] in rowless + columnless and _is_out_of_order(origins)
-    if never_left or may_be_margin or ((rowless or columnless) and not is_counted):
+    unmatched = rowless + columnless
+    may_be_margin = any(map(mentions_total, unmatched)) or (origins[-1] in unmatched and _is_out_of_order(origins))
+    if never_left or may_be_margin or (unmatched and not is_counted):
         mass = _missing_mass(grid.sizes()[np.ix_(list(rows), list(columns))], list(rows.values()))
         _refuse_unmatched(rowless, columnless, transposed, mass)
 

@@ -34,7 +34,8 @@ _KINDS: dict[Role, Any] = {
 _SPELLED_OUT = vocabulary("name label description desc")
 #: start_date and end_date bound a stay in a state.
 _CLOCK = vocabulary("time date timestamp datetime")
-#: How surely two headings name the ends of a step.
+#: How surely two headings name the ends of a step: not at all; as Var1 and Var2 do; as origin_city and destination_town
+#: do; as grade and next_grade do, which differ in nothing else; or by the very words from and to.
 _NO_PAIR, _NUMBERED, _LIKELY, _ALIKE, _LITERAL = range(5)
 
 
@@ -185,10 +186,10 @@ def _pair_beside_value(sample: Sample) -> Pair | None:
     ends = [k for k, name in enumerate(names) if k not in values and words(name) and (k or not _numbers_rows(sample))]
     if len(values) != 1 or sample.may_be_matrix or not sample.is_numeric(values[0]):
         return None
-    if len(ends) == 1 and len(words(names[values[0]])[0]) > 1 and words(names[ends[0]]) in (["from"], ["to"]):
-        raise InvalidChainError(
-            f"The header names no column {'to' if 'from' in words(names[ends[0]]) else 'from'}. Add it."
-        )
+    is_spelled_out = len(words(names[values[0]])[0]) > 1  # p may be a state
+    if len(ends) == 1 and is_spelled_out and words(names[ends[0]]) in (["from"], ["to"]):
+        absent = "to" if "from" in words(names[ends[0]]) else "from"
+        raise InvalidChainError(f"The header names no column {absent}. Add it.")
     if len(ends) != 2 or set(sample.column(ends[0])).isdisjoint(sample.column(ends[1])):
         return None
     pair = _directed(names, ends[0], ends[1], _NUMBERED)
@@ -210,7 +211,7 @@ def _holds_labels(sample: Sample, pair: Pair) -> bool:
 
 def _named_value(names: Sequence[Any], roles: dict[int, Role]) -> int | None:
     """The column of probabilities or rates or, failing those, of counts or weights."""
-    for wanted in VALUES[:2], VALUES[2:]:
+    for wanted in (Role.PROBABILITY, Role.RATE), (Role.COUNT, Role.WEIGHT):
         found = [k for k in roles if roles[k] in wanted]
         if len(found) > 1:
             _refuse_columns(names, found)
@@ -227,17 +228,25 @@ def _unnamed_value(sample: Sample, pair: Pair, others: Sequence[int]) -> int:
     if len(found) > 1:
         found = [k for k in found if sample.is_numeric(k)]
     if not found or Role.SUBJECT in roles.values():
-        extra = [names[k] for k in others if roles[k] in (Role.MEASURE, Role.TIME)]
-        ends = [names[pair.origin], names[pair.target]]
-        raise InvalidChainError(
-            f"The header names from and to, but no probability, rate or count"
-            f"{f' ({listing(extra, len(extra))} is none of those)' if extra else ''}. Add that column. "
-            "If each row is an observed step, put the table in a pandas DataFrame called table, and estimate a chain "
-            f"with mx.fit({sample.code}[{ends!r}])."
-        )
+        raise InvalidChainError(_no_value(sample, pair, roles))
     if len(found) > 1:
         _refuse_columns(names, found)
     return found[0]
+
+
+def _no_value(sample: Sample, pair: Pair, roles: dict[int, Role]) -> str:
+    names = sample.names
+    extra = [names[k] for k in roles if roles[k] in (Role.MEASURE, Role.TIME)]
+    none_of_those = f" ({listing(extra, len(extra))} is none of those)" if extra else ""
+    # groupby(...).count() leaves its counts under the name of the column that it counted.
+    counted = [names[k] for k in roles if roles[k] in (Role.SUBJECT, Role.TIME) and sample.is_numeric(k)]
+    if_counted = f" If {quote(counted[0])} holds how often each step was seen, call it count." if counted else ""
+    ends = [names[pair.origin], names[pair.target]]
+    return (
+        f"The header names from and to, but no probability, rate or count{none_of_those}. Add that column.{if_counted} "
+        "If each row is an observed step, put the table in a pandas DataFrame called table, and estimate a chain "
+        f"with mx.fit({sample.code}[{ends!r}])."
+    )
 
 
 def _refuse_columns(names: Sequence[Any], columns: Sequence[int]) -> NoReturn:

@@ -224,8 +224,8 @@ def _matrix(frame: Any, titles: list[str]) -> Matrix:
         ordered = np.zeros((len(origins), len(origins)), values.dtype)
         ordered[:, ListedStates(origins).positions(targets)] = values
         values = ordered
-    for label in filter(_is_unnamed, origins):
-        raise InvalidChainError(f"The column {quote(label)} has no name. Remove it, or make it the index.")
+    if unnamed := list(filter(_is_unnamed, origins)):
+        raise InvalidChainError(f"The column {quote(unnamed[0])} has no name. Remove it, or make it the index.")
     # An affix, or a total among them, is all that made such labels text.
     is_changed = not (set(origins) == set(beside.labels) or set(origins) == set(above.labels))
     are_integers = is_changed and all(is_integer(str(x)) for x in origins)

@@ -39,10 +39,10 @@ def may_be_missing(label: Any, labels: Iterable[Any]) -> bool:
 
 
 def refuse_missing(labels: Iterable[Any]) -> None:
-    for label in filter(is_missing, labels):
+    if missing := list(filter(is_missing, labels)):
         raise InvalidChainError(
-            f"The label {quote(label)} is a missing value, not a state. Leave out the steps from it and to it before "
-            "working out probabilities. If it is a state, give it a name."
+            f"The label {quote(missing[0])} is a missing value, not a state. Leave out the steps from it and to it "
+            "before working out probabilities. If it is a state, give it a name."
         )
 
 

@@ -184,8 +184,8 @@ def _require_alike(frame: Any) -> None:
     for name in names:
         if role(name) in VALUES and len(str(name)) > 1:
             raise InvalidChainError(f"The column {quote(name)} gives weights, and not states. {IF_MATRIX}")
-    for column in _stray_columns(frame):
-        _refuse_column(names[column])
+    if strays := _stray_columns(frame):
+        _refuse_column(names[strays[0]])
     _require_ascending(names, [when for name in names if (when := moment(words(name))) is not None])
 
 

@@ -24,7 +24,7 @@ TOTALS = frozenset(
     for end in ("", ":")
 ) | {"rowSums", "colSums"}
 _PANDAS_MARGIN = "All"
-_MENTION = re.compile(r"(?<![a-z])(totals?|sum|check)(?![a-z])", re.IGNORECASE)
+_MENTION = re.compile(r"(?<![a-z])(totals?|sum|check|overall|mean|average|avg)(?![a-z])", re.IGNORECASE)
 
 
 def is_total(label: Any) -> bool:

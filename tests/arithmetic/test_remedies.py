@@ -38,6 +38,18 @@ def test_lost_or_mistyped_entries_are_not_to_be_rescaled(rows):
     assert "normalize" not in message
 
 
+@pytest.mark.parametrize("last", [[0, 0, 0], [0.1, 0.1, 0.9]])
+def test_one_faulty_column_does_not_hide_a_transposed_matrix(last):
+    rows = np.array([[0.5, 0.3, 0.2], [0.2, 0.7, 0.1], last])
+    assert "Transpose it" in refusal(mx.MarkovChain, rows.T, normalize=True)
+
+
+def test_a_star_is_not_taken_for_a_transposed_matrix():
+    star = np.zeros((5, 5))
+    star[0, 1:], star[1:, 0] = 1, 2
+    assert mx.MarkovChain(star, normalize=True).probability(0, 1) == 0.25
+
+
 def test_rates_are_sent_to_continuous_time():
     rates = [[0, 0.2], [0.3, 0]]
     message = refusal(mx.MarkovChain, rates)

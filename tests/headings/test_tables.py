@@ -267,6 +267,17 @@ def test_mappings_with_totals():
         (pd.DataFrame([[1, None], [1, 1]], list("ab"), list("ab")), r"\('a', 'b'\) is missing"),
         (pd.crosstab(STEPS.current, STEPS.next, margins=True, margins_name="Gesamt", normalize="index"), "'Gesamt'"),
         ({"a": {"a": 1, np.nan: 1}, np.nan: {"a": 1}}, "missing value"),
+        (
+            pd.crosstab(
+                STEPS.current.astype(str),
+                STEPS.next.astype(str),
+                margins=True,
+                margins_name="overall %",
+                normalize="index",
+            ),
+            "'overall %'",
+        ),
+        (STEPS.assign(user_id=STEPS.index).groupby(["current", "next"]).count(), "'user_id'.*call it count"),
         (pd.DataFrame([[1, pd.NA], [1, 1]]), r"\(0, 1\)"),
         (np.ma.masked_equal([[1, 2], [3, 4]], 2), r"\(0, 1\)"),
         (pd.concat(dict.fromkeys("xy", pd.DataFrame(np.eye(2))), names=["model"]), "'model'"),

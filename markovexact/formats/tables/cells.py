@@ -125,7 +125,8 @@ def read_values(cells: list[str], source: Source, locate: Locate) -> Values:
     spelled = {cell: "0" if cell in BLANKS else _plain(cell) for cell in distinct}
     words = [cell for cell, text in spelled.items() if not NUMBER.fullmatch(text)]
     missing = [word for word in words if word.casefold() in _MISSING]
-    place = "".join(f"{locate(cells.index(word))}: {quote(word)}" for word in (missing or words)[:1])
+    first = next(iter(missing or words), None)
+    place = "" if first is None else f"{locate(cells.index(first))}: {quote(first)}"
     if missing:
         raise not_a_number(place, " If there is no such step, write 0.")
     spelled.update((word, word) for word in words)
@@ -147,7 +148,8 @@ def _refuse_thousands(distinct: Iterable[str], cells: list[str], locate: Locate)
     doubtful = commas
     if not all(map(_MAYBE_THOUSANDS.fullmatch, commas)):
         doubtful = [cell for cell in distinct if "." in cell and _MAYBE_THOUSANDS.fullmatch(cell)]
-    for cell in doubtful[:1]:
+    if doubtful:
+        cell = doubtful[0]
         raise InvalidChainError(
             f"{locate(cells.index(cell))}: {quote(cell)} is ambiguous, since its mark may part decimals or thousands. "
             "Write every number with a decimal point and no thousands separator."

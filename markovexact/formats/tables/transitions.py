@@ -63,7 +63,8 @@ def find_layout(rows: list[Row], source: Source, titles: Sequence[str] = ()) -> 
     layout = next(filter(None, headed), None) or _by_shape(rows, source)
     if layout is None or layout.stated.kind not in ("unknown", "weight"):
         return layout
-    for title in filter(says_rates, [*titles, *(" ".join(row.filled) for row in rows[: layout.first])]):
+    above = [*titles, *(" ".join(row.filled) for row in rows[: layout.first])]
+    if title := next(filter(says_rates, above), None):
         return layout._replace(stated=layout.stated._replace(kind="rate", heading=quote(title)))
     return layout
 
@@ -126,7 +127,7 @@ def _by_shape(rows: list[Row], source: Source) -> Layout | None:
         return None
     if any(is_number(label) and not label.lstrip("-").isdecimal() for label in targets):
         return None
-    if len(body) <= 4 and any(map(is_number, targets)) and not _small_list(body, bool(names), source):
+    if len(body) <= 4 and any(map(is_number, targets)) and not _is_small_list(body, bool(names), source):
         return None
     found = columns_by_shape([Row(0, names).cell(k) for k in range(columns[2] + 1)], columns)
     return Layout(first, found[:3], stated=found.stated)
@@ -153,7 +154,7 @@ def _heads_a_matrix(header: Row, body: list[Row]) -> bool:
     return repeats_labels(names, labels)
 
 
-def _small_list(body: list[list[str]], headed: bool, source: Source) -> bool:
+def _is_small_list(body: list[list[str]], headed: bool, source: Source) -> bool:
     """A few rows of three numbers could be a matrix too. The sums decide, unless the options allow any sums."""
     sums: dict[str, float] = defaultdict(float)
     for cells in body:
@@ -251,19 +252,18 @@ def assemble(
     if contents.continuous and field.name != "symbolic" and not len(field.negative(matrix.weights)):
         return contents._replace(entries=without_diagonal(contents.entries))
     if not contents.continuous:
-        _require_rows(contents.entries, table.stated.doubt)
+        _require_rows(contents.entries, table.stated)
     return contents
 
 
-def _require_rows(entries: Entries, doubt: str) -> None:
+def _require_rows(entries: Entries, stated: Stated) -> None:
     absent = np.flatnonzero(np.diff(entries.matrix.indptr) == 0)
     if len(absent) and not are_laws(sizes_of(entries.field, entries.matrix.transposed.totals())):
-        remedy = doubt or (
-            "Check the spelling. For an absorbing state, add a step to itself with probability 1. "
-            "If the values are rates, pass continuous=True (--continuous)."
-        )
+        remedy = "Check the spelling. For an absorbing state, add a step to itself with probability 1."
+        if stated.kind not in ("probability", "count"):
+            remedy += " If the values are rates, pass continuous=True (--continuous)."
         states = listing(entries.states.take(absent[:6]), len(absent))
-        raise InvalidChainError(f"A row is missing: no transition starts from {states}. {remedy}")
+        raise InvalidChainError(f"A row is missing: no transition starts from {states}. {stated.doubt or remedy}")
 
 
 def _refuse_probabilities(entries: Entries, stated: Stated) -> None:
@@ -283,8 +283,8 @@ def _refuse_misspelling(entries: Entries) -> None:
         return
     keys = [unicodedata.normalize("NFKC", label).casefold().rstrip(".").lstrip("# ") for label in states]
     spellings = Counter(keys)
-    for k in (k for k in once if spellings[keys[k]] > 1):
-        alike = [label for label, key in zip(states, keys, strict=True) if key == keys[k]]
+    if shared := [keys[k] for k in once if spellings[keys[k]] > 1]:
+        alike = [label for label, key in zip(states, keys, strict=True) if key == shared[0]]
         raise InvalidChainError(
             f"It is ambiguous whether {listing(alike, len(alike))} are one state. Spell them alike or, "
             "if they differ, pass continuous=True (--continuous)."
