@@ -75,7 +75,7 @@ def seem_to_go_back(first: Any, second: Any) -> bool | None:
             one, other = map(_MONTH_AND_YEAR.search, texts)
             if one and other:
                 return (other[1], end) < (one[1], start)
-            return 0 < start - end < length / 2  # from December to January is a step forward
+            return 0 < start - end <= length / 2  # from December to January is a step forward
     return None
 
 

@@ -126,9 +126,10 @@ def role(heading: Any) -> Role:
     return listed
 
 
-def without_qualifiers(heading: Any) -> str:
+def without_qualifiers(heading: Any) -> Any:
     """The heading of a list's only value. With no other beside it, rate_per_min is a rate and not a minimum."""
-    return " ".join(word for word in words(heading) if word not in _BOUNDS | _VARIANTS)
+    kept = [word for word in words(heading) if word not in _BOUNDS | _VARIANTS]
+    return heading if kept == words(heading) else " ".join(kept)
 
 
 def says_rates(title: Any) -> bool:

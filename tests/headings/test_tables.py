@@ -35,7 +35,7 @@ def test_headings_give_a_lists_direction(build, pair):
 
 
 @pytest.mark.parametrize(
-    "pair", ["Jan,Feb", "Q1,Q2", "Dec-19,Jan-20", "first,last", "now,then", "entry,exit", "12/31/2019,6/30/2020"]
+    "pair", ["Jan,Feb", "Q1,Q3", "Dec-19,Jan-20", "first,last", "now,then", "entry,exit", "12/31/2019,6/30/2020"]
 )
 def test_headings_that_only_suggest_a_direction_turn_nothing(build, pair):
     first, second = pair.split(",")
@@ -84,6 +84,7 @@ def test_quarters_are_no_rates_and_the_year_may_turn(names):
         ",a,b,Check\na,0.9,0.1,1\nb,0.6,0.4,1\n",
         "edge_id,from,to,n\n11,a,a,72\n12,a,b,8\n13,b,a,30\n14,b,b,20\n",
         "from_code,from_name,to_code,to_name,n\na,x,a,x,72\na,x,b,y,8\nb,y,a,x,30\nb,y,b,y,20\n",
+        f"from,to,Q1\n{COUNTS}",
         f"state_x,state_y,n\n{COUNTS}",
     ],
 )
