@@ -14,7 +14,7 @@ import numpy as np
 from markovexact.analysis.arguments import StateSet, require_one_law, require_whole, subset
 from markovexact.analysis.classes import is_reversible
 from markovexact.analysis.derived import in_floats
-from markovexact.analysis.rounding import require_divisible, widened
+from markovexact.analysis.rounding import refuse_floats, require_divisible, widened
 from markovexact.analysis.watching import time_reversal
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Kernel, Solved
 from markovexact.arithmetic.rates import Sparse
@@ -41,13 +41,19 @@ def conductance(chain: Core, states: StateSet) -> Any:
         raise UndefinedError("π gives the set no mass, so it has no conductance. Include a recurrent state.")
     mass = law[inside].sum(keepdims=True)
     require_divisible(chain.field, Solved(mass, route), "The conductance of this set")
-    return chain.field.export(
-        chain.record("conductance", widened(Solved(_flow_out(chain.kernel, inside) / mass[0], route), 2))
-    )
+    solved = widened(Solved(_conductance(chain.kernel, inside), route), 2)
+    return chain.field.export(chain.record("conductance", solved))
 
 
-def _flow_out(kernel: Kernel, inside: Mask) -> Any:
-    return (kernel.law.value * kernel.rates.times(kernel.field.indicator(~inside)))[inside].sum()
+def _conductance(kernel: Kernel, inside: Mask) -> Any:
+    """π is conditioned on the set first: the flow out of a rare set may underflow where its conductance does not."""
+    law, leaving = kernel.law.value[inside], kernel.rates.times(kernel.field.indicator(~inside))[inside]
+    value = (law / law.sum() * leaving).sum()
+    if error := kernel.law.route.error:
+        unknown = SMALLEST / law.sum() * error * leaving[(law < SMALLEST) & kernel.structure.recurrent[inside]].sum()
+        if unknown > error * max(value, SMALLEST):
+            refuse_floats("The chain leaves this set from states whose π is too small for floats")
+    return value
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,7 +93,7 @@ def cheeger(chain: Core) -> Cheeger:
     symmetric = None if small else _symmetrised(chain)
     cuts = _best_cuts(chain) if symmetric is None else _swept_cuts(symmetric)
     sides = [cut if len(field.negative(law[cut].sum(keepdims=True) - law[~cut].sum())) else ~cut for cut in cuts]
-    ratios = np.array([_flow_out(kernel, side) / law[side].sum() for side in sides], field.dtype)
+    ratios = np.array([_conductance(kernel, side) for side in sides], field.dtype)
     best = int(np.argmax(-ratios == field.largest(-ratios)))
     upper = export(ratios[best])
     lower = (
@@ -107,8 +113,8 @@ def _best_cuts(chain: Core) -> Array:
     kernel, n = chain.kernel.in_floats(), chain.n_states
     require_divisible(kernel.field, kernel.law, "Conductance")
     law, cuts = kernel.law.value, (np.arange(1, 2 ** (n - 1))[:, None] >> np.arange(n)) % 2 == 1
-    flows = ((cuts * law) @ kernel.rates.dense() * ~cuts).sum(axis=1)
-    ratios = flows / np.minimum(cuts @ law, ~cuts @ law)
+    lighter = np.minimum(cuts @ law, ~cuts @ law)
+    ratios = ((cuts * law / lighter[:, None]) @ kernel.rates.dense() * ~cuts).sum(axis=1)
     slack = 0 if chain.kernel.law.route.error else TOLERANCE
     return cuts[ratios <= ratios.min() * (1 + slack)][: None if slack else 1]
 

@@ -36,8 +36,11 @@ def return_times(chain: Core) -> StateVector:
         solved = kernel.stationary(members)
         require_divisible(field, solved, "A return time")
         frequency[members] = chain.record("return_times", solved)
-    frequency = frequency * kernel.rates.exits if kernel.is_continuous else frequency
-    never = frequency == field.zero
+    leaving = kernel.rates.exits if kernel.is_continuous else field.one
+    never = (frequency == field.zero) | (leaving == field.zero)
+    frequency = frequency * leaving
+    if not never.all():
+        require_divisible(field, Solved(frequency[~never], solved.route), "A return time")
     times = field.export_array(field.one / (frequency + field.indicator(never)))
     times[never] = math.inf
     return StateVector(chain.states, times, "return time")

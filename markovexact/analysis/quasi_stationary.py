@@ -13,6 +13,7 @@ import numpy as np
 from markovexact import progress
 from markovexact.analysis.arguments import StateSet, subset
 from markovexact.analysis.rewards import solve_leaking
+from markovexact.analysis.rounding import UNIT_ROUNDOFF
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Field, Solved
 from markovexact.arithmetic.rates import Rates, Sparse
 from markovexact.arrays import Floats, Indices, noise
@@ -87,7 +88,8 @@ def _confirmed(field: Field, rates: Rates) -> Solved:
     if quick := _by_powers(rates, starts):
         return quick
     first, second = (_iterate(field, rates, start) for start in starts)
-    error = 10 * _apart(first, second) + 1e-15
+    rounding = UNIT_ROUNDOFF * (200 - 16 * np.log(max(first.min(), SMALLEST)))  # of the logarithms that it adds up
+    error = 10 * _apart(first, second) + rounding
     if not error <= TOLERANCE or first @ rates.leak < SMALLEST:
         raise AccuracyError(
             "In floats, the quasi-stationary law cannot be found to a relative 1e-9: parts of the set barely "

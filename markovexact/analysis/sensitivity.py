@@ -5,6 +5,7 @@ the visits that this source causes before a pinned state is reached, dπ = z −
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +19,7 @@ from markovexact.analysis.stationary import mean, stationary_distribution
 from markovexact.arithmetic.protocol import SMALLEST, TOLERANCE, Solved
 from markovexact.arrays import Array, objects
 from markovexact.core import Core
-from markovexact.errors import InvalidChainError
+from markovexact.errors import AccuracyError, InvalidChainError
 from markovexact.results import Route, StateVector
 from markovexact.text import listing, quote
 
@@ -93,11 +94,12 @@ def _changes(chain: Core, wrt: Any) -> list[tuple[int, int, Any]]:
 
 
 def _response(chain: Core, changes: list[tuple[int, int, Any]]) -> Solved:
-    with np.errstate(over="ignore", invalid="ignore"):
+    solved = None
+    with np.errstate(over="ignore", invalid="ignore"), suppress(AccuracyError):
         solved = next((found for found in _attempts(chain, changes) if found.route.error <= TOLERANCE), None)
     if solved is None:
         if chain.n_states > _MOST_IN_FRACTIONS:
-            refuse_floats("In floats, this derivative is the difference of two nearly equal numbers")
+            refuse_floats("In floats, this derivative is out of range, or the difference of two nearly equal numbers")
         exact = as_rational(chain)
         route = Route("fractions", "floats would cancel", _ROUNDING)
         solved = Solved(exact.field.floats(_response(exact, changes).value), route)
@@ -107,17 +109,20 @@ def _response(chain: Core, changes: list[tuple[int, int, Any]]) -> Solved:
 
 def _attempts(chain: Core, changes: list[tuple[int, int, Any]]) -> Iterator[Solved]:
     """dπ, pinned at the heaviest state and then at the change. Its error is relative to |dπ(x)| + π(x)‖dπ‖."""
-    law, known = chain.kernel.law
-    heaviest = heavy_state(chain)
-    for root in dict.fromkeys([heaviest, *(x for x, _, _ in changes[:1] if chain.structure.recurrent[x])]):
-        others = np.arange(chain.n_states) != root
-        source = _source(chain, law, changes)
-        visits, route = solve_on(chain, others, source, transposed=True)
-        response, error = visits - law * visits.sum(), route.error + known.error
-        if error:
-            error = _relative(error * _gross_visits(chain, others, changes), response, law)
-        yield Solved(response, replace(route, error=error))
+    heaviest, changed = heavy_state(chain), changes[0][0]
+    yield _pinned(chain, heaviest, changes)
     yield _refined(chain, heaviest, changes)
+    if changed != heaviest and chain.structure.recurrent[changed]:
+        yield _pinned(chain, changed, changes)
+
+
+def _pinned(chain: Core, root: int, changes: list[tuple[int, int, Any]]) -> Solved:
+    (law, known), others = chain.kernel.law, np.arange(chain.n_states) != root
+    visits, route = solve_on(chain, others, _source(chain, law, changes), transposed=True)
+    response, error = visits - law * visits.sum(), route.error + known.error
+    if error:
+        error = _relative(error * _gross_visits(chain, others, changes), response, law)
+    return Solved(response, replace(route, error=error))
 
 
 def _refined(chain: Core, root: int, changes: list[tuple[int, int, Any]]) -> Solved:
@@ -148,8 +153,8 @@ def _source(chain: Core, law: Array, changes: list[tuple[int, int, Any]]) -> Arr
 
 
 def _gross_visits(chain: Core, others: Array, changes: list[tuple[int, int, Any]]) -> Array:
-    """The visits that the source would cause if none of it cancelled."""
-    law, sizes = chain.kernel.law.value, np.zeros(chain.n_states)
+    """The visits that the source would cause if none of it cancelled. A π that underflows is known only that well."""
+    law, sizes = np.maximum(chain.kernel.law.value, SMALLEST) * chain.structure.recurrent, np.zeros(chain.n_states)
     for x, y, speed in changes:
         size = law[x] * abs(chain.field.number(speed))
         sizes[x] += size
@@ -159,5 +164,6 @@ def _gross_visits(chain: Core, others: Array, changes: list[tuple[int, int, Any]
 
 def _relative(error_bound: Array, response: Array, law: Array) -> float:
     """The error of dπ in the terms of the promise, from that of the visits."""
+    law = np.maximum(law, SMALLEST)
     scale = np.abs(response) + law * np.abs(response).sum()
     return float(np.max((error_bound + law * error_bound.sum()) / np.maximum(scale, SMALLEST))) + _ROUNDING

@@ -14,13 +14,16 @@ from markovexact.analysis.arguments import (
     Start,
     expected_values,
     function,
+    is_paid_on_transitions,
     name_of,
+    raw_values,
     require_one_law,
     run_length,
     start_law,
 )
 from markovexact.analysis.derived import in_floats
 from markovexact.analysis.rounding import require_finite
+from markovexact.arithmetic.differences import less_constant
 from markovexact.arithmetic.protocol import Solved
 from markovexact.arrays import Array
 from markovexact.core import Core, fingerprint
@@ -101,9 +104,8 @@ def autocovariance(chain: Core, f: Function, lags: Any) -> Any:
     require_one_law(chain, "autocovariance")
     if not np.iterable(lags):
         return autocovariance(chain, f, [lags]).item(0)
-    values = function(chain, f, up_to_constant=True)
+    chain, values, _ = _timed_function(chain, f)
     lengths = [run_length(chain, lag, "A lag") for lag in as_list(lags, "lags")]
-    chain, values = timed(chain, values)
     with np.errstate(over="ignore", invalid="ignore"):
         covariances = _autocovariances(chain, values, lengths)
     require_finite(covariances, "The autocovariance of f")
@@ -130,10 +132,18 @@ def average_moments(chain: Core, f: Function, n: Any, start: Start = None) -> Mo
     length = run_length(chain, n, positive=True)
     if start is None:
         require_one_law(chain, "Starting from π", "Give a start")
-    laws = [] if start is None else [start_law(chain, start)]
-    runner, values, *laws = timed(chain, function(chain, f), *laws)
-    solved = runner.kernel.run_moments(values, length, laws[0] if laws else None)
-    return Moments(*map(runner.field.export, chain.record(f"average_moments({name_of(f)})", solved)))
+    law = None if start is None else timed(chain, start_law(chain, start))[1]
+    runner, values, constant = _timed_function(chain, f)
+    mean, variance = chain.record(f"average_moments({name_of(f)})", runner.kernel.run_moments(values, length, law))
+    return Moments(runner.field.export(constant + mean), runner.field.export(variance))
+
+
+def _timed_function(chain: Core, f: Function) -> tuple[Core, Array, Any]:
+    """As `timed`, with f as its values less a constant that would drown them in floats, and that constant."""
+    given = f if is_paid_on_transitions(chain, f) else raw_values(chain, f)  # `function` refuses the first kind
+    runner, numbers = timed(chain, function(chain, given))
+    values = less_constant(runner.field, given, numbers)
+    return runner, values, numbers[0] - values[0]
 
 
 def timed(chain: Core, *vectors: Array) -> tuple[Any, ...]:

@@ -57,3 +57,10 @@ def test_undefined():
         chain.conductance([0])
     with pytest.raises(mx.UndefinedError, match="recurrent"):
         chain.cheeger()
+
+
+def test_the_flow_out_of_a_rare_set_may_underflow():
+    chain = mx.ContinuousChain([[0, 1e-150, 0], [1, 0, 1e-190], [1e-160, 0, 0]])
+    assert chain.conductance([2]) == pytest.approx(1e-160, rel=1e-9, abs=0)
+    with pytest.raises(mx.AccuracyError, match="return time"):
+        chain.return_times()

@@ -1,6 +1,7 @@
 import math
 from fractions import Fraction as F
 
+import flint
 import numpy as np
 import pytest
 from scipy import integrate, linalg, stats
@@ -37,7 +38,8 @@ def test_jump_and_uniformized_chains(arithmetic):
 
 @pytest.mark.parametrize("time", [0, 0.01, 1.5, 400])
 def test_the_law_at_a_time_is_the_matrix_exponential(time):
-    want = linalg.expm(time * np.array(Q))[2]
+    with flint.ctx.workprec(200):  # SciPy's expm is itself off by over 1e-13 at a late time
+        want = list(map(float, (flint.arb_mat(Q) * time).exp().tolist()[2]))
     assert list(mx.ContinuousChain(np.array(Q)).distribution(time, 2)) == pytest.approx(want, abs=1e-13)
 
 

@@ -7,6 +7,7 @@ import pytest
 import sympy
 
 import markovexact as mx
+from tests.chains import independent, ring
 
 RATES = [[0, 2, 1, 0], [0, 0, 3, 1], [1, 0, 0, 4], [5, 1, 0, 0]]
 T = sympy.Symbol("t")
@@ -55,3 +56,20 @@ def test_a_parameter():
 def test_bad_directions(wrt, message):
     with pytest.raises(mx.InvalidChainError, match=message):
         mx.ContinuousChain(RATES).stationary_derivative(wrt)
+
+
+def test_a_derivative_in_many_moves_of_a_large_chain():
+    """Beside a wide chain, a switch that turns on at the rate a and off at b is on for a share a / (a + b)."""
+    moves = independent([[0, 0.01], [0.03, 0]], *[ring(3, 0.1)] * 7)
+    half = moves.shape[0] // 2
+    wrt = {(x, x + half): 1 for x in range(half)}
+    assert mx.ContinuousChain(moves).mean_derivative(np.arange(2 * half) >= half, wrt) == pytest.approx(
+        0.03 / 0.04**2, rel=1e-9
+    )
+
+
+def test_a_derivative_at_a_state_whose_probability_underflows():
+    rates = [[0, 1e-200, 0, 1e-100], [1, 0, 1e-200, 0], [1, 0, 0, 0], [1e-200, 0, 0, 0]]
+    slope = mx.ContinuousChain(rates).stationary_derivative({(2, 3): 1e250})[0]
+    exact = mx.ContinuousChain(rates).as_rational().stationary_derivative({(2, 3): 10**250})[0]
+    assert slope == pytest.approx(float(exact), rel=1e-9, abs=0) and slope < 0

@@ -1,5 +1,6 @@
 """π, the Poisson equation, σ² and finite runs, in every arithmetic."""
 
+from fractions import Fraction
 from fractions import Fraction as F
 from itertools import pairwise, product
 from math import prod
@@ -123,3 +124,13 @@ def test_a_bad_run_is_named(n, start, message):
 def test_a_run_that_almost_never_meets_the_rare_state(f):
     moments = mx.MarkovChain([[0.5, 0.5], [1e-40, 1.0]]).average_moments(f, 1000)
     assert moments == pytest.approx((f[1] + 2e-40, two_state_run_variance(0.5, 1e-40, 1000)), rel=1e-11, abs=0)
+
+
+@pytest.mark.parametrize("number", [float, Fraction])
+def test_a_huge_exact_constant_does_not_drown_a_finite_run(number):
+    f, half = [10**17, 10**17 + 1], number(0.5)
+    assert mx.MarkovChain([[half, half], [half, half]]).average_moments(f, 4).variance == pytest.approx(1 / 16)
+    flips = mx.ContinuousChain([[0, half], [half, 0]])
+    assert flips.average_moments(f, 1, 0).mean == pytest.approx(1e17)
+    assert flips.average_moments(f, 1).variance == pytest.approx(np.exp(-1) / 2)
+    assert flips.autocovariance(f, 1) == pytest.approx(np.exp(-1) / 4)

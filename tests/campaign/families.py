@@ -146,7 +146,7 @@ def small(rng, n, continuous):
     """A hard chain on its own, whatever n is. It may have no holding at all."""
     weights, f = core = _any_core(rng)
     matrix = weights
-    if not continuous and rng.random() < 0.2:
+    if not continuous and rng.random() < 0.2 and weights.any(axis=1).all():
         matrix = weights / weights.sum(axis=1, keepdims=True)
     elif not continuous:
         matrix = with_diagonal(_scaled(core, rng.choice([0.999, 0.4]))).toarray()
@@ -221,10 +221,13 @@ def random_lift(rng, n, continuous):
 
 
 def thinned(rng, n, continuous):
-    """A power of a wide chain, large enough to be kept as factors."""
+    """A power of a wide chain, large enough to be kept as factors. Its entries are short, so no diagonal is rounded."""
     core, power = CORES[rng.choice(["plain", "reversible", "nearly decomposable", "slow spread"])](rng), 8
-    background = [_spins, _rotors][rng.integers(2)](rng, min(max(n, 4000), 8000) // len(core.f), 0.49)
-    case = _beside(_scaled(core, 0.5), core.f, background, False)
+    count = int(np.ceil(np.log2(min(max(n, 2500), 5000) / len(core.f))))
+    parts = [switch(*rng.integers(32, 64, 2) / 2**11) for _ in range(count)]
+    if rng.random() < 0.5:
+        parts[0] = circulant(3, {1: rng.integers(32, 64) / 2**11})
+    case = _beside(np.ceil(_scaled(core, 0.5) * 2**48) / 2**48, core.f, side_by_side(parts), False)
     rates = case.rates * sum((1 - case.rates) ** k for k in range(power))
     return replace(case, core=case.core.thinned(power), rates=rates, power=power)
 

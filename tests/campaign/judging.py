@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     seconds: float
 
 
-def _judged(route, chain, asked):
+def judged(route, chain, asked):
     chain.routes.clear()
     began, method = time.process_time(), ""
     try:
@@ -45,7 +45,7 @@ def _judged(route, chain, asked):
     return Outcome(route, asked.name, verdict, detail, chain.n_states, time.process_time() - began)
 
 
-def _built(case):
+def built(case):
     chain = (mx.ContinuousChain if case.continuous else mx.MarkovChain)(case.matrix)
     return chain.power(case.power) if case.power > 1 else chain
 
@@ -61,14 +61,14 @@ def outcomes(family, seed, n, routes=("default",)):
     asked = questions(case, seed)
     for name in routes:
         if name == "default":
-            chain = _built(case)
-            yield from (_judged(name, chain, each) for each in asked)
+            chain = built(case)
+            yield from (judged(name, chain, each) for each in asked)
         elif name == "PETSc" and case.power == 1:
             chain = _shared(case)
-            yield from (_judged(name, chain, each) for each in asked if each.name in PETSC_QUESTIONS)
+            yield from (judged(name, chain, each) for each in asked if each.name in PETSC_QUESTIONS)
         elif name in ROUTES and case.power == 1 and case.n <= ROUTES[name].most_states:
             with forcing(route := ROUTES[name]):
-                chain = _built(case)
-                found = [_judged(name, chain, each) for each in asked if each.name in route.questions]
+                chain = built(case)
+                found = [judged(name, chain, each) for each in asked if each.name in route.questions]
             # A right answer from the graph alone is no test of the route.
             yield from (one for one in found if one.verdict != "right" or re.search(route.methods, one.detail))

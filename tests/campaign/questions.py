@@ -16,6 +16,7 @@ SLACK = 1e-4
 #: And 1e-12 of a quantity is 1e-9 of this much of it.
 FLOOR = 1e-3
 SMALLEST = 1e-290
+_TIE = 1e-12  # moduli this close are listed by their real parts
 _MOST_WORK = 4e7  # entries read along one run
 
 
@@ -74,7 +75,10 @@ def about_the_law(case, rng):
     rows, columns, weights = _moves(case)
     flows, exits = law[rows] * weights, np.zeros(case.n, np.longdouble)
     np.add.at(exits, rows, weights)
-    yield question("return_times", lambda c: c.return_times(), 1 / (law * exits if case.continuous else law))
+    returns = 1 / (law * exits if case.continuous else law)
+    yield question("return_times", lambda c: c.return_times(), returns)._replace(
+        fits=bool(returns.max() < 1 / SMALLEST)
+    )
     inside = np.arange(case.n) < max(case.n // 3, 1)
     leaving = flows[inside[rows] & ~inside[columns]].sum() / law[inside].sum()
     yield question("conductance", lambda c: c.conductance(inside), leaving)
@@ -134,7 +138,8 @@ def about_the_spectrum(case, rng):
     def error(got):
         """Each is an eigenvalue, and has the rank that its place calls for. Ties may come in any order."""
         sizes = np.maximum(np.abs(got), SMALLEST) if case.continuous else 1
-        errors = np.maximum([np.abs(values - value).min() for value in got], np.abs(rank(got) - ranks))
+        misplaced = np.abs(rank(got) - ranks) - (0 if case.continuous else _TIE)
+        errors = np.maximum([np.abs(values - value).min() for value in got], misplaced)
         return float(np.max(np.maximum(errors - case.rates_error, 0) / sizes))
 
     yield Question("eigenvalues", lambda c: c.eigenvalues(count), error, gap > SMALLEST)
@@ -215,7 +220,7 @@ def _about_leaving(case, within, ends):
             yield asked._replace(fits=bool(rounded(rate) > SMALLEST))
     if case.n <= 1500 and core.recurrent.all() and case.law.min() > 1e-100:
         seen = case.law[ends[level]]
-        yield question("censor", lambda c: c.censor(ends[level]).stationary_distribution(), seen / seen.sum())
+        yield question("censor, then π", lambda c: c.censor(ends[level]).stationary_distribution(), seen / seen.sum())
     if case.n <= 1500 and core.sure_to_reach(ends).all():
         stopped = sparse.diags_array(1.0 * ~ends[level]) @ case.matrix
         stopped += sparse.diags_array(1.0 * (ends[level] & (not case.continuous)))
@@ -309,6 +314,19 @@ def _about_short_runs(case, goal, start, law):
     yield _chances("sum_distribution", ask, rounded(joint.sum(axis=1)))
 
 
+def about_coupling(case, rng):
+    """Two independent copies, until they meet: a chain on pairs, which the oracle solves."""
+    core, n = case.core, case.n
+    step, (first, second) = core.after(1)[np.ix_(case.level, case.level)], rng.permutation(n)[:2].tolist()
+    apart = ~np.eye(n, dtype=bool).ravel()
+    pairs, start = np.kron(step, step)[np.ix_(apart, apart)], (np.arange(n * n) == first * n + second)[apart]
+    tail = rounded((start @ pairs @ pairs @ pairs).sum())
+    yield _chances("coupling_time", lambda c: c.coupling_time(first, second, coupling="independent").tail(3), tail)
+    if case.matrix.diagonal().all():
+        mean = rounded(start @ solve(np.eye(len(pairs)) - pairs, balls(np.ones(len(pairs)))))
+        yield _times("coupling_time", lambda c: c.coupling_time(first, second, coupling="independent").mean, mean, True)
+
+
 def _about_mixing(case, start, law):
     core, rates = case.core, np.delete(case.core.rates, np.abs(case.core.rates).argmin())
     gap = float((rates.real if case.continuous else _scores(rates)).min())
@@ -352,7 +370,7 @@ def about_derivatives(case, rng):
     wrt = dict.fromkeys(zip(rows[chosen].tolist(), columns[chosen].tolist(), strict=True), 1)
     change = core.law[x] * (core.deviation[y] - core.deviation[x])
     slopes = _lifted_law(case, change)
-    scale = np.abs(slopes) + case.law * np.abs(slopes).sum()
+    scale = np.abs(slopes) + np.maximum(case.law, SMALLEST) * np.abs(slopes).sum()
     if np.abs(slopes).max() < 1e290:
         yield question("stationary_derivative", lambda c: c.stationary_derivative(wrt), slopes, scale)
         size = scale @ np.abs(rounded(core.centred(case.f))[level])
@@ -442,6 +460,7 @@ def questions(case, seed):
         about_passage: has_core,
         about_runs: has_core,
         about_correlation: has_core and is_stored and case.rates is not None and case.law.min() > 1e-250,
+        about_coupling: has_core and not case.continuous and case.n <= 6,
         about_derivatives: has_core
         and is_stored
         and case.n <= 20_000

@@ -217,7 +217,8 @@ def bulk(chain: Core) -> Mask:
     require_whole(chain, "A drift function with no small set", "Give a small set")
     require_one_law(chain, "A drift function with no small set")
     law = chain.kernel.in_floats().law.value
-    order, inside = np.argsort(-law, kind="stable"), np.zeros(chain.n_states, bool)
+    rough = law.astype(np.float32)  # so that the order of the states breaks a tie, and rounding does not
+    order, inside = np.argsort(-rough, kind="stable"), np.zeros(chain.n_states, bool)
     inside[order[: max(1, min(np.cumsum(law[order]).searchsorted(_BULK) + 1, chain.n_states - 1))]] = True
     return inside
 

@@ -11,7 +11,7 @@ from markovexact.arithmetic import field_for
 from markovexact.arithmetic.rates import Sparse
 from markovexact.core import Core
 from markovexact.errors import InvalidChainError
-from markovexact.limits import require_memory
+from markovexact.limits import refusing, require_memory
 from markovexact.states import ListedStates
 from markovexact.tables import Table, Tabular
 from markovexact.text import quote
@@ -32,6 +32,7 @@ class Coupling(Tabular):
         return Table("Maximal coupling", ["X", "Y", "probability"], [*rows, ["X ≠ Y", "", self.mismatch]], notes)
 
 
+@refusing
 def maximal_coupling(first: Any, second: Any) -> Coupling:
     """The joint law of X and Y, with these two marginals, under which they differ least often.
 

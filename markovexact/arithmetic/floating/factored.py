@@ -13,7 +13,7 @@ import numpy as np
 
 from markovexact import progress
 from markovexact.arithmetic.floating.kernel import FloatKernel, refuse_exact
-from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, finite, first_accurate
+from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, finite, first_accurate, removable_constant
 from markovexact.arithmetic.floating.spectrum import arnoldi, leading
 from markovexact.arithmetic.floating.spectrum.judging import best_of, scores
 from markovexact.arithmetic.products import multiplied
@@ -173,7 +173,12 @@ class FactoredKernel(FloatKernel):
         return self._first_layer(solved, lambda x: x[: len(inside)])
 
     def poisson(self, f: Array) -> Solved:
-        return self._first_layer(self._layers.poisson(self._padded(self.centre(f))), lambda h: self.centre(h[: self.n]))
+        # A slow mode would magnify the rounding of f − π(f), so only a constant that comes off exactly is taken off.
+        layers, route = self._layers.poisson(self._padded(f - removable_constant(f)))
+        solution = self.centre(layers[: self.n])
+        growth = 2 * np.abs(layers).max() / np.abs(solution).max() if solution.any() else 1
+        solved = self._first_layer(Solved(solution, replace(route, error=growth * route.error)), lambda h: h)
+        return first_accurate("the Poisson solution", [lambda: solved, lambda: self._multiplied.poisson(f)])
 
     def asymptotic_covariance(self, fs: Sequence[Array]) -> Solved:
         solved = self._layers.asymptotic_covariance([self._padded(self.centre(f)) for f in fs])

@@ -44,12 +44,20 @@ class Mixing:
     def if_worthwhile(kernel: FloatKernel, length: Any) -> Mixing | None:
         """None unless a run of this length is costly to follow, and the chain has a limit that floats can find."""
         stepping, doubling = evolution.seconds(kernel, length)
-        step_seconds = evolution.step_seconds(kernel)
-        if min(stepping, doubling) < min(_LONG_SECONDS, step_seconds * _LONG_STEPS):
+        if min(stepping, doubling) < min(_LONG_SECONDS, evolution.step_seconds(kernel) * _LONG_STEPS):
             return None
+        return Mixing._within(kernel, length, min(doubling, _MOST_SECONDS))
+
+    @staticmethod
+    def briefly(kernel: FloatKernel, length: Any) -> Mixing | None:
+        """The same for a run that is cheap to follow, but too long for that to be accurate."""
+        return Mixing._within(kernel, length, _LONG_SECONDS)
+
+    @staticmethod
+    def _within(kernel: FloatKernel, length: Any, seconds: float) -> Mixing | None:
         if len(kernel.structure.closed_classes) > 1 or kernel.structure.period > 1:
             return None
-        most_steps = min(evolution.expected_steps(kernel, length) / 4, min(doubling, _MOST_SECONDS) / step_seconds)
+        most_steps = min(evolution.expected_steps(kernel, length) / 4, seconds / evolution.step_seconds(kernel))
         try:
             return Mixing(kernel, int(most_steps))
         except AccuracyError:

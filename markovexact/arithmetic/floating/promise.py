@@ -59,6 +59,11 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     return np.array([(right * row).sum(axis=1) for row in left])
 
 
+def removable_constant(f: Floats) -> float:
+    """A value of f if all the others are within a factor of 2 of it, and otherwise 0. Taking it off rounds nothing."""
+    return float(f[0]) if np.abs(f).min() > np.ptp(f) else 0.0
+
+
 def first_accurate(quantity: str, routes: Iterable[Callable[[], Solved]], remedy: str = USE_FRACTIONS) -> Solved:
     """The result of the first route whose error estimate meets the promise."""
     misses: list[str] = []

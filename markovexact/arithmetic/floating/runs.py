@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +15,16 @@ import numpy as np
 from markovexact import progress
 from markovexact.arithmetic import evolution
 from markovexact.arithmetic.floating.mixing import STRIDE, VANISHING, Mixing
-from markovexact.arithmetic.floating.promise import TOLERANCE, UNIT, VARIANCE_FLOOR, Missed, finite, first_accurate
+from markovexact.arithmetic.floating.promise import (
+    TOLERANCE,
+    UNIT,
+    VARIANCE_FLOOR,
+    Missed,
+    finite,
+    first_accurate,
+    removable_constant,
+)
+from markovexact.arithmetic.floating.starts import random_starts
 from markovexact.arithmetic.protocol import Kernel, Solved
 from markovexact.arrays import Floats
 from markovexact.errors import AccuracyError
@@ -25,9 +36,11 @@ if TYPE_CHECKING:
 
 _SHORT_HOP = 16  # steps; choosing a method would cost more than taking them
 _WORTH_QUADRATURE, _MOST_SECONDS = 0.02, 600  # seconds
+_PROBES = 3
 _MIXED = 1e-15  # the distance from a limit that counts as none, relative to the answer
 _TAIL_ERROR = 1e-10  # of a variance, from the terms that `_after_mixing` leaves out
 _FLOOR = VARIANCE_FLOOR / TOLERANCE  # of var(f): the least variance per step that errors are relative to
+_CANCELLED = 500 * UNIT / _FLOOR  # the error there, where a run's second moment rose and fell again
 
 
 def advance(kernel: FloatKernel, vector: Floats, length: Any, backward: bool) -> Floats:
@@ -51,7 +64,7 @@ def advance(kernel: FloatKernel, vector: Floats, length: Any, backward: bool) ->
 def moments(kernel: FloatKernel, f: Floats, length: Any, start: Floats | None) -> Solved:
     """The mean and the variance of the average of f along a run from the law `start`, or from π."""
     stepping, doubling = evolution.seconds(kernel, length)
-    shortcuts = [partial(_after_mixing, kernel, f, length, start)]
+    shortcuts = [partial(_after_mixing, kernel, f, length, start, Mixing.if_worthwhile)]
     if start is None and min(stepping, doubling) > _WORTH_QUADRATURE and (fast := kernel.reversible_route()):
         shortcuts.insert(0, partial(_by_quadrature, fast, f, length))
     if start is None and not kernel.is_continuous and stepping < min(doubling, _MOST_SECONDS):
@@ -59,7 +72,10 @@ def moments(kernel: FloatKernel, f: Floats, length: Any, start: Floats | None) -
     for shortcut in shortcuts:  # one at a time, since a shortcut that does not apply is no news for `explain`
         with suppress(AccuracyError):
             return first_accurate("a run's variance", [shortcut])
-    return first_accurate("a run's variance", [partial(_by_recursion, kernel, f, length, start)])
+    routes = [partial(_by_recursion, kernel, f, length, start)]
+    if doubling < stepping:  # which loses the variance of a run of some 1e30 steps
+        routes.append(partial(_after_mixing, kernel, f, length, start, Mixing.briefly))
+    return first_accurate("a run's variance", routes)
 
 
 def _by_quadrature(fast: Reversible, f: Floats, length: Any) -> Solved:
@@ -89,22 +105,45 @@ def _by_recursion(kernel: FloatKernel, f: Floats, length: Any, start: Floats | N
     law, law_error = (kernel.law.value, kernel.law.route.error) if start is None else (start, 0.0)
     if start is None:
         _require_known_weights(kernel, kernel.centre(f))
-    constant = f[0] if np.abs(f).min() > np.ptp(f) else 0
+    constant = removable_constant(f)
     f = f - constant
     centre, usual = evolution.sum_moments(kernel, f, length, law, order=1).mean / length, f[law.argmax()]
     if abs(centre - usual) < 1e-9 * abs(usual):  # the run hardly ever sees another value, so make this one exactly 0
         centre = usual
     total, second = evolution.sum_moments(kernel, f - centre, length, law, order=2)
-    variance = (second - total * total) / length / length
-    if not np.isfinite(variance):
+    variance = max((second - total * total) / length / length, 0.0)
+    if not np.isfinite(second):
         raise Missed("the squares of the run's sums are beyond the range of floats, so scale f down")
     stepping, doubling = evolution.seconds(kernel, length)
-    steps = evolution.expected_steps(kernel, length)
-    error = UNIT * 100 * (kernel.n**0.5 + math.log2(steps + 2))
     if stepping <= doubling:
-        error = _step_rounding(kernel) * (100 + steps)
-    found = Moments(constant + (centre + total / length), max(variance, 0.0))
-    return Solved(found, replace(evolution.MOMENT_ROUTE, error=error + law_error))
+        error = _step_rounding(kernel) * (1000 + evolution.expected_steps(kernel, length))
+    else:
+        error = _doubling_error(kernel, f - centre, length, law, Moments(total / length, variance))
+    found = Moments(constant + (centre + total / length), variance)
+    return Solved(found, replace(evolution.MOMENT_ROUTE, error=error + law_error + _CANCELLED))
+
+
+def _doubling_error(kernel: FloatKernel, centred: Floats, length: Any, law: Floats, found: Moments) -> float:
+    """Rounding acts as a small change of f, which moves the standard deviation by at most that change's own.
+
+    That is at most the size of the change, against a deviation that falls as 1/√n. On a very long run it matters only
+    if the change can fall on a mode that is as slow as the run, which a few random changes show.
+    """
+    steps = evolution.expected_steps(kernel, length)
+    rounding, worst = 100 * UNIT * (kernel.n**0.5 + math.log2(steps + 2)), 4 * UNIT * math.sqrt(steps / _FLOOR)
+    if worst <= TOLERANCE / 10:
+        return rounding + worst
+
+    def deviation(change: Floats) -> float:
+        mean = evolution.sum_moments(kernel, change, length, law, order=1).mean / length
+        total, second = evolution.sum_moments(kernel, change - mean, length, law, order=2)
+        return math.sqrt(max(second - total * total, 0)) / length
+
+    changes = islice(random_starts(kernel.apply, kernel.n), _PROBES)
+    moved = 16 * UNIT * max(deviation(centred * change) for change in changes)
+    spread = evolution.sum_moments(kernel, centred * centred, length, law, order=1).mean / length
+    variance = max(found.variance, _FLOOR * spread / steps, VANISHING)
+    return rounding + finite(moved / math.sqrt(variance) + rounding * found.mean**2 / variance)
 
 
 def _variance_per_step(kernel: FloatKernel, centred: Floats, summed: Floats, lags: int) -> tuple[float, float]:
@@ -128,7 +167,13 @@ def _from_autocovariances(kernel: FloatKernel, f: Floats, length: int) -> Solved
     return _with_stationary_mean(kernel, f, value / length, route)
 
 
-def _after_mixing(kernel: FloatKernel, f: Floats, length: Any, start: Floats | None) -> Solved:
+def _after_mixing(
+    kernel: FloatKernel,
+    f: Floats,
+    length: Any,
+    start: Floats | None,
+    search: Callable[[FloatKernel, Any], Mixing | None],
+) -> Solved:
     """Follow the run until its moments grow in a straight line, and carry that line on.
 
     The variance of a sum adds up the covariances of f(Xᵢ) and f(Xⱼ), for i ≤ j. Those of a late j are the stationary
@@ -136,7 +181,7 @@ def _after_mixing(kernel: FloatKernel, f: Floats, length: Any, start: Floats | N
     f may forget at once while its spread follows a slow mode. The slope is the sum of the autocovariances that the run
     has seen. It is not σ², which also counts faint modes that are far slower than the run is long.
     """
-    if not (mixing := Mixing.if_worthwhile(kernel, length)):
+    if not (mixing := search(kernel, length)):
         raise Missed("the run is short, or has no limit")
     centred = kernel.centre(f)
     _require_known_weights(kernel, centred)

@@ -81,7 +81,7 @@ def _solved(part: Irreducible, weighted: bool) -> tuple[Floats, Array]:
 
 def _dense_gap(part: Irreducible, absolute: bool, weighted: bool) -> Solved:
     matrix, rates = _solved(part, weighted)
-    found = best_of(rates, lambda k: condition(matrix, rates[k], part.rates.exits.max()), absolute)
+    found = best_of(rates, lambda k: condition(matrix, rates, rates[k], part.rates.exits.max()), absolute)
     return Solved(found[0], Route("dense eigensolver, checked by the eigenvalue's condition", _REASON, found[1]))
 
 
@@ -92,7 +92,7 @@ def _far_gap(part: Irreducible, beyond: float) -> tuple[float, float]:
     if not len(rates):
         return np.inf, 0
     nearest = rates[scores(rates, True).argmin()]
-    return float(scores(nearest, True)), condition(matrix, nearest, 1)
+    return float(scores(nearest, True)), condition(matrix, rates, nearest, 1)
 
 
 def _arnoldi(part: Irreducible, count: int, by_modulus: bool) -> tuple[Array, Any]:
@@ -123,7 +123,7 @@ def spectrum_attempts(part: Irreducible, holding: Floats | None, count: int) -> 
         scale, method = part.rates.exits.max(), "dense eigensolver, checked by each eigenvalue's condition"
         if wanted <= 8:
             matrix, rates = _solved(part, weighted)
-            return judged(rates, lambda k: condition(matrix, rates.item(k), scale), method)
+            return judged(rates, lambda k: condition(matrix, rates, rates.item(k), scale), method)
         rates, conditions = with_conditions(matrix := _quotient(part, weighted))
         return judged(rates, (conditions * 4 * UNIT * (np.abs(matrix).sum(axis=1).max() + scale)).item, method)
 

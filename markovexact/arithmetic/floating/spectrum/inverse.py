@@ -47,7 +47,7 @@ def dense_attempts(
         found = found[np.abs(found) >= np.abs(found).max() * math.sin(math.pi / part.n) / 4]
         rates, blur = 1 / (found * size), (solver.accuracy + part.law.route.error) / UNIT / 16
         value, error = best_of(
-            rates, lambda k: condition(inverse, found[k], 1 + blur) / abs(found[k]) * abs(rates[k]), absolute
+            rates, lambda k: condition(inverse, found, found[k], 1 + blur) / abs(found[k]) * abs(rates[k]), absolute
         )
         if absolute:
             far, doubt = far_gap(math.sin(math.pi / part.n))

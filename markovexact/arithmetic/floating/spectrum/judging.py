@@ -11,6 +11,8 @@ from markovexact.arithmetic.floating.promise import FAR_SLACK, TOLERANCE, UNIT, 
 from markovexact.arrays import Array, Floats, noise
 
 _MOST_RIVALS = 4
+_ENTRY_ROUNDING = 6 * UNIT
+_REPEATED = 1e-6  # eigenvalues this close, relative to the matrix, may be one
 _QUICK = 600  # states whose eigenvalues take a fraction of a second
 _REAL, _COMPLEX = (lapack.dgetrf, lapack.dgetrs, blas.dnrm2), (lapack.zgetrf, lapack.zgetrs, blas.dznrm2)
 
@@ -40,16 +42,37 @@ def best_of(rates: Array, error_of: Callable[[int], float], absolute: bool) -> t
     return max(best, 0.0), max(error, UNIT) if seen else np.inf
 
 
-def condition(matrix: Floats, value: complex, scale: float) -> float:
-    """The likely error of a computed eigenvalue: the backward error over the overlap of its two eigenvectors.
+def condition(matrix: Floats, values: Array, value: complex, scale: float) -> float:
+    """The likely error of one of the computed `values`: the backward error over the overlap of its two eigenvectors.
 
     The entries of `matrix` are taken to carry rounding relative to `scale`, or to its norm if that is larger.
     """
-    n, sizes = len(matrix), np.abs(matrix)
-    norm = max(scale, sizes.sum(axis=0).max() ** 0.5 * (sizes.sum(axis=1).max() / n) ** 0.5)
-    factor, solve, length = _COMPLEX if value.imag else _REAL
-    shifted = np.array(matrix / norm, complex if value.imag else float, order="F")
-    shifted.T.ravel()[:: n + 1] -= (value if value.imag else value.real) / norm
+    sizes = np.abs(matrix)
+    norm = max(scale, sizes.sum(axis=0).max() ** 0.5 * (sizes.sum(axis=1).max() / len(matrix)) ** 0.5)
+    residual, overlap = _nearest_singularity(matrix / norm, value / norm)
+    backward = residual + _ENTRY_ROUNDING
+    error = finite(backward / overlap)
+    if np.count_nonzero(np.abs(values - value) <= _REPEATED * norm) == 1:
+        return norm * error
+    # A repeated eigenvalue has many eigenvectors, and a sound pair of them can hide a Jordan block. So find a distance
+    # at which the shifted matrix is further from singular than the backward error: no eigenvalue can move that far.
+    for _ in range(3):
+        error *= 2
+        if not error < 1:
+            break
+        distance, _ = _nearest_singularity(matrix / norm, value / norm - error)
+        if distance >= backward:
+            return norm * error
+        error *= backward / max(distance, UNIT * UNIT)
+    return np.inf
+
+
+def _nearest_singularity(matrix: Floats, shift: complex) -> tuple[float, Any]:
+    """By inverse iteration, the least singular value of the shifted matrix, and the overlap of its singular vectors."""
+    n = len(matrix)
+    factor, solve, length = _COMPLEX if shift.imag else _REAL
+    shifted = np.array(matrix, complex if shift.imag else float, order="F")
+    shifted.T.ravel()[:: n + 1] -= shift if shift.imag else shift.real
     lu, pivots, _ = progress.aside("Judging an eigenvalue", 3 * n**3, factor, shifted)
     diagonal = lu.T.ravel()[:: n + 1]
     diagonal[np.abs(diagonal) < UNIT] = UNIT
@@ -61,8 +84,7 @@ def condition(matrix: Floats, value: complex, scale: float) -> float:
     left = iterate(noise(n), 2)
     right = iterate(left, 0)
     left = iterate(right, 2)
-    backward = length(np.einsum("ij,j", shifted, right)) + 4 * UNIT
-    return finite(norm * backward / abs(np.vdot(left, right)))
+    return length(np.einsum("ij,j", shifted, right)), abs(np.vdot(left, right))
 
 
 def dense_eigenvalues(matrix: Floats) -> Array:

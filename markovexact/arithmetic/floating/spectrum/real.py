@@ -57,7 +57,7 @@ def _dense_spectrum(part: Irreducible) -> tuple[Any, float]:
     """All eigenvalues, ascending, and their absolute error."""
     require_memory(24 * part.n**2, f"The dense spectrum of {part.n:,} states", "Ask for the first k eigenvalues.")
     values = progress.aside("Eigenvalues", 3 * part.n**3, np.linalg.eigvalsh, part.symmetric.dense())
-    return values, part.symmetric.rounding * (1 + part.n**0.5 / 4)
+    return values, part.symmetric.rounding * (3 + part.n**0.5 / 4)
 
 
 def _lowest_dense(part: Irreducible) -> Solved:
