@@ -6,13 +6,16 @@ Each case is a program that defines `step`. All of them flip a bit with probabil
 import cProfile
 import dataclasses
 import functools
+import itertools
 import logging
 import operator
 import random
 import sys
 import textwrap
+import time
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import markovexact as mx
@@ -106,6 +109,12 @@ HARMFUL = {
     "first call": ("first = True", "global first\nodd, first = first, False"),
     "first visit": ("seen = set()", "odd = x not in seen\nseen.add(x)"),
     "cache with too short a key": ("known = {}", "odd = known.setdefault('key', x) != x"),
+    "lru_cache with too short a key": (
+        "own = types.SimpleNamespace(x=0)\nknown = functools.cache(lambda: own.x)", "own.x = x\nodd = known() > 0",
+    ),
+    "lru_cache of a counter": ("n = 0\nlate = functools.cache(lambda x: n > 10**6)", COUNT + "odd = late(x)"),
+    "sum of a log": ("log = []", "log.append(x)\nodd = sum(log) > 10**6"),
+    "root of a counter": ("import math\nn = 0", COUNT + "odd = math.sqrt(n) > 10**3"),
     "cache of draws": ("at, u = {}, iter(block())", "if x not in at:\n    at[x] = next(u)\nodd = at[x] < 0"),
     "partly overwritten": ("work = np.zeros(2)", "work[1] += 1\nwork[0] = x\nodd = work.sum() > 10**6"),
     "generator in a long list": ("own = [0] * 500 + [random.Random(1)]", "odd = own[-1].random() < 1e-9"),
@@ -137,6 +146,9 @@ HARMLESS = {
     "record": ("best = [-1]", "best[0] = max(best[0], x)"),
     "progress": ("n = 0", COUNT + "if n % 10**5 == 0:\n    print(f'{n:,}', 'at %d' % n)"),
     "log": ("log = []", "log.append([x])\nif len(log) % 10**5 == 0:\n    print(np.mean(log[-100:]))"),
+    "summary": ("log = []", "log.append(x)\nif len(log) % 10**5 == 0:\n    print(sum(log) / len(log), max(log))"),
+    "standard error": ("import math\nn, error = 0, [0]", COUNT + "error[0] = 1 / math.sqrt(n)"),
+    "counting cache": ("n = [0]\n@functools.cache\ndef same(x):\n    n[0] += 1\n    return x", "odd = same(x) != x"),
     "bound append": ("log = []\nrecord = log.append", "record(x)"),
     "thinned log": ("log, n = [], 0", COUNT + "if n % 10**5 == 0:\n    log.append(x)"),
     "short log": ("log = collections.deque(maxlen=3)", "log.append(x)"),
@@ -145,6 +157,7 @@ HARMLESS = {
     "log in a list": ("log, n = [None] * 10**4, 0", COUNT + "log[n] = x"),
     "log in a file": ("log = io.StringIO()\nrows = csv.writer(log)", "log.write(str(x))\nrows.writerow([x])"),
     "logging": ("log, n = logging.getLogger('sampler'), 0", COUNT + "log.info('call %d from %s', n, x)"),
+    "new logger": ("n = 0", COUNT + "logging.getLogger('sampler').log(logging.DEBUG, 'call %d', n)"),
     "visits": ("visits = collections.Counter()", "visits[x] += 1"),
     "visits in a dict": ("visits = {}", "visits[x] = visits.get(x, 0) + 1"),
     "histogram": ("visits = np.zeros(2)", "visits[x] += 1"),
@@ -163,6 +176,7 @@ HARMLESS = {
     "part of a work array": ("work = np.zeros(9)", "work[:2] = x\nodd = work[:2].sum() != 2 * x"),
     "output array": ("work = np.zeros(2)", "np.add([0, 1], x, out=work)\nodd = work[0] != x"),
     "table": ("import pandas\np = pandas.DataFrame({'a': [0, 0]})", "odd = p.loc[x].sum() + p['a'][x]"),
+    "table with a missing label": ("import pandas\np = pandas.Series([0, 0], [1.5, np.nan])", "odd = p.iloc[x]"),
     "idle iterator": ("u = iter(block())", "odd = x == 2 and next(u)"),
     "idle generator": ("own = random.Random(1)", "odd = x == 2 and own.random()"),
     "seeded afresh": ("", "odd = random.Random(x).random() > 2 or np.random.default_rng(x).random() > 2"),
@@ -188,7 +202,7 @@ def test_what_cannot_matter_is_traced_and_still_works(case, caplog, capsys):
     assert_flips(mx.from_sampler(variables["step"], 0))
     assert_flips(mx.from_sampler(variables["step"], 0))
     assert variables["step"](0, random.Random(0)) == 0
-    assert not {"len", "float", "print"} & set(variables)
+    assert not {"len", "float", "print", "sum", "max"} & set(variables)
     assert capsys.readouterr() == ("", "")
 
 
@@ -256,6 +270,43 @@ def test_a_draw_on_no_line_of_the_users():
         mx.from_sampler(step, 0)
 
 
+def test_a_table_is_not_made_again_for_each_of_1600_branches(capsys):
+    step = redefined(
+        "table = None",
+        """
+def step(x, rng):
+    global table
+    if table is None:
+        table = np.arange(40)
+        print("made")
+    return table[rng.integers(40)]
+""",
+    )
+    assert mx.from_sampler(step, 0).n_states == 40
+    assert 1 < capsys.readouterr().out.count("made") < 30
+
+
+def test_the_verdict_on_a_cache_does_not_depend_on_the_speed_of_the_machine(monkeypatch):
+    hours = itertools.count(step=3600)
+    for clock in ("perf_counter", "monotonic"):
+        monkeypatch.setattr(time, clock, lambda: next(hours))
+    source = """
+def step(x, rng):
+    y = rng.integers(3)
+    return known.setdefault((x, y % 2), y)
+"""
+    with pytest.raises(mx.InvalidChainError, match="depends on known"):
+        mx.from_sampler(redefined("known = {}", source), 0)
+
+
+@pytest.mark.parametrize("state", [pd.NA, (0, pd.NA)])
+def test_a_missing_value_is_no_state(state):
+    with pytest.raises(mx.InvalidChainError, match="cannot be compared by value"):
+        mx.from_sampler(lambda x, rng: 0, state)
+    with pytest.raises(mx.InvalidChainError, match="cannot be compared by value"):
+        mx.from_sampler(lambda x, rng: state, 0)
+
+
 def test_a_generator_inside_the_state():
     @dataclasses.dataclass(frozen=True)
     class Walker:
@@ -303,6 +354,17 @@ def compiled():
         below = numba.njit(lambda u, p: u < p)
         pure = numba.njit(lambda x: x > 5)
         own = np.random.default_rng(1)
+        work, counts = np.zeros(2), np.zeros(1)
+
+        @numba.njit
+        def fill(x, array):
+            array[0], array[1] = x, 1
+            return array.sum()
+
+        @numba.njit
+        def count(array):
+            array[0] += 1
+            return array[0]
 
         @jitclass([("n", numba.int64)])
         class Tally:
@@ -332,6 +394,7 @@ def compiled_step(variables, odd):
         ("given(rng)", "py_func"),
         ("below(rng.random(), 0)", "py_func"),
         ("tally.tick() > 10**6", "depends on tally"),
+        ("count(counts) > 10**6", "depends on counts"),
     ],
 )
 def test_draws_and_memory_in_numba_are_refused(compiled, odd, cause):
@@ -340,7 +403,8 @@ def test_draws_and_memory_in_numba_are_refused(compiled, odd, cause):
 
 
 @pytest.mark.parametrize(
-    "odd", ["pure(x)", "below.py_func(rng.random(), 0)", "pure(rng.random() < 0.5)", "tally.n < 0"]
+    "odd",
+    ["pure(x)", "below.py_func(rng.random(), 0)", "pure(rng.random() < 0.5)", "tally.n < 0", "fill(x, work) != x + 1"],
 )
 def test_pure_compiled_code_and_the_remedies_trace(compiled, odd):
     assert_flips(mx.from_sampler(compiled_step(compiled, odd), 0))

@@ -9,7 +9,7 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterable
-from types import BuiltinFunctionType, FrameType
+from types import BuiltinFunctionType, FrameType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -107,37 +107,56 @@ def is_clock(function: Any) -> bool:
     return is_keeper_of_time(function.__self__) or function is os.times
 
 
-def watched(step: Callable[[Any, Any], Any], tape: Tape) -> Callable[[Any, Any], Any]:
-    """The same step, refused if it reads the clock or seeds a generator afresh, which leave no state to look at."""
-    seeded: list[Any] = []
+class Lookout:
+    """Refuses a run that reads the clock or seeds a generator afresh, which leave no state to look at.
 
-    def hook(frame: FrameType, event: str, function: Any) -> None:
-        if event != "c_call":
-            return
-        owner = getattr(function, "__self__", None)
-        if issubclass(type(owner), random.Random):
-            if function.__name__ == "seed" and frame.f_locals.get("a") is not None:
-                seeded.append(owner)
-            elif owner not in seeded:
-                tape.refuse(FOREIGN)
-        elif owner is os.urandom.__self__ and function.__name__ in ("urandom", "getrandom"):  # type: ignore[attr-defined]
-            tape.refuse(FOREIGN)
-        elif is_clock(function) and (tape.authors.is_users(module_of(frame)) or module_of(frame) == "uuid"):
-            tape.refuse(_CLOCK)
+    It sees each call of a function written in C before it is made, through Python's hook for profilers.
+    """
 
-    def watched_step(state: Any, rng: Any) -> Any:
-        seeded.clear()
-        before: Any = sys.getprofile()
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
+        self._seeded: list[random.Random] = []
+
+    def run(self, step: Callable[[Any, Any], Any], state: Any, rng: Any) -> Any:
+        self._seeded.clear()
         collects = gc.isenabled()
-        gc.disable()  # a collection runs other people's code, which may well read the clock
-        sys.setprofile(hook)
         try:
-            return step(state, rng)
+            gc.disable()  # a collection runs other people's code, which may well read the clock
+            return self._run_with_hook(step, state, rng)
         finally:
-            sys.setprofile(before if callable(before) else None)
-            if hasattr(before, "enable"):  # cProfile
-                before.enable()
             if collects:
                 gc.enable()
 
-    return watched_step
+    def _run_with_hook(self, step: Callable[[Any, Any], Any], state: Any, rng: Any) -> Any:
+        profiler: Any = sys.getprofile()
+        debugger = sys.gettrace()
+        try:
+            sys.setprofile(self._on_event)
+            return step(state, rng)
+        finally:
+            sys.setprofile(profiler if callable(profiler) else None)
+            if hasattr(profiler, "enable"):  # cProfile
+                profiler.enable()
+            if sys.gettrace() is not debugger:
+                sys.settrace(debugger)
+
+    def cause_of_refusal(self, frame: FrameType, function: Any) -> str | None:
+        owner = function.__self__
+        if issubclass(type(owner), random.Random):
+            if function.__name__ == "seed" and frame.f_locals.get("a") is not None:
+                self._seeded.append(owner)
+            return None if owner in self._seeded else FOREIGN
+        if type(owner) is ModuleType and function.__name__ in ("urandom", "getrandom"):
+            return FOREIGN
+        if is_clock(function) and (self._tape.authors.is_users(module_of(frame)) or module_of(frame) == "uuid"):
+            return _CLOCK
+        return None
+
+    def _on_event(self, frame: FrameType, event: str, function: Any) -> None:
+        if event != "c_call" or frame.f_globals.get("__package__") == __package__:
+            return
+        if cause := self.cause_of_refusal(frame, function):
+            # Python drops a hook that raises, and a bare `except:` would then go on unwatched. So it is set again.
+            sys.settrace(lambda *event: None)
+            frame.f_trace = lambda *event: sys.setprofile(self._on_event)
+            self._tape.refuse(cause)

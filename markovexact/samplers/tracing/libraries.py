@@ -81,7 +81,8 @@ class Reading:
                 self._origin.look()  # before the replays can undo anything
                 tracer.confirm(watch=not self._origin.reach.is_suspect)  # or else memory watches every branch
             except Exception as error:
-                memory.explain(error)
+                if not _is_misfit(error, self.rng):
+                    memory.explain(error)
                 raise
             memory.require_none()
             return MarkovChain.from_kernel(chain.kernel, chain.states, notes=tracer.tape.notes)
@@ -109,10 +110,7 @@ class Reading:
 
     @property
     def is_misfit(self) -> bool:
-        """Whether the step made a call that this library does not have."""
-        if isinstance(self.error, AttributeError):
-            return self.error.obj is self.rng
-        return isinstance(self.error, TypeError) and str(self.error).startswith(f"{type(self.rng).__name__}.")
+        return _is_misfit(self.error, self.rng)
 
     @property
     def can_run(self) -> bool:
@@ -125,6 +123,13 @@ class Reading:
             return True
         is_off_by_one = isinstance(self.rng, TracingRandom) and self.rng.drew_upper_end
         return is_off_by_one and not isinstance(self.error, TypeError | AttributeError)
+
+
+def _is_misfit(error: Exception | None, rng: StandIn) -> bool:
+    """Whether the step made a call that this library does not have."""
+    if isinstance(error, AttributeError):
+        return error.obj is rng
+    return isinstance(error, TypeError) and str(error).startswith(f"{type(rng).__name__}.")
 
 
 def agreed_chain(readings: list[Reading]) -> MarkovChain:
@@ -145,20 +150,25 @@ def agreed_chain(readings: list[Reading]) -> MarkovChain:
 
 def _trace_all(readings: list[Reading]) -> list[Reading]:
     """Trace the readings, less those that would only repeat another."""
-    needed = readings
-    for most_states in (_FIRST_STATES if len(readings) > 1 else math.inf, math.inf):
-        needed = []
-        for reading in readings:
-            if any(other.stands_for(reading) for other in needed):
-                continue
-            sizes = [other.chain.n_states for other in needed if other.chain is not None]
-            if not reading.is_over:
-                reading.trace(min([most_states, *(10 * size + _FIRST_STATES for size in sizes)]))
-            needed.append(reading)
-            if most_states == math.inf and isinstance(reading.error, TooLargeError):
-                return needed
+    if len(readings) > 1:
+        needed = _trace_each(readings, _FIRST_STATES)
         if any(reading.is_over and reading.can_run and not isinstance(reading.error, Warning) for reading in needed):
             return needed
+    return _trace_each(readings, math.inf)
+
+
+def _trace_each(readings: list[Reading], most_states: float) -> list[Reading]:
+    """A reading also pauses when it has far outgrown a finished chain, with which it can no longer agree."""
+    needed: list[Reading] = []
+    for reading in readings:
+        if any(other.stands_for(reading) for other in needed):
+            continue
+        sizes = [other.chain.n_states for other in needed if other.chain is not None]
+        if not reading.is_over:
+            reading.trace(min([most_states, *(10 * size + _FIRST_STATES for size in sizes)]))
+        needed.append(reading)
+        if most_states == math.inf and isinstance(reading.error, TooLargeError):
+            break
     return needed
 
 

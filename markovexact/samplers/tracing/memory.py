@@ -9,16 +9,17 @@ keeps nothing. Otherwise each change is of one of two kinds.
 """
 
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
 from markovexact.errors import InvalidChainError, MarkovError
 from markovexact.samplers.tracing.authors import Line, located
-from markovexact.samplers.tracing.foreign import DEVICES, IN_NUMBA, Generators, watched
+from markovexact.samplers.tracing.effects import Quarantine, discarding_files
+from markovexact.samplers.tracing.foreign import DEVICES, IN_NUMBA, Generators, Lookout
 from markovexact.samplers.tracing.places import ABSENT, WHOLE, Entries, Opaque
 from markovexact.samplers.tracing.reach import Reach, is_ours
 from markovexact.samplers.tracing.substitution import Key, Substitution, key_of
@@ -30,7 +31,8 @@ from markovexact.simulation.labels import label_of, quick_label
 
 _MOST_ROUNDS = 6  # in each of which guesses show something more to be volatile
 _MOST_SLOTS = 64  # of one container, that get an unknown each before the container as a whole is tried
-_COLD_SECONDS = 1.0  # spent on emptying caches before each run; after that they are left to fill
+_MOST_REFILLS = 16  # of one entry of a cache, after which caches are emptied ever more rarely
+_MOST_READ = 10**7  # entries of caches, likewise
 
 
 class Memory:
@@ -53,8 +55,10 @@ class Memory:
         if is_new or self._volatile or origin.reach.sources or origin.reach.is_suspect:
             self._require_same_when_unknown()
         cold = [slot for slot in origin.changes if key_of(slot) not in self._volatile or _was_unset(slot)]
-        if not all(isinstance(place, Opaque) for place, _ in cold):
-            self._require_same_when_cold(cold)
+        cold = [slot for slot in cold if not isinstance(slot[0], Opaque)]
+        caches = self._impure_caches()
+        if cold or caches:
+            self._require_same_when_cold(cold, caches)
 
     def explain(self, error: Exception) -> None:
         """If the step only failed because of what earlier calls had left behind, refuse it for that."""
@@ -66,10 +70,9 @@ class Memory:
         elif isinstance(error, StopIteration) and origin.reach.sources:
             self._refuse(" or ".join(origin.reach.sources.values()), self._tape.authors.line_of(error))
         elif origin.changes:
-            now = self._new_watch()
-            origin.restore()
-            fails_anyway = self._tracer.fails_again()
-            now.restore()
+            with self._new_watch().undoing():
+                origin.restore()
+                fails_anyway = self._tracer.fails_again()
             if not fails_anyway:
                 self._refuse(_names(origin.changes), self._tape.authors.line_of(error))
 
@@ -91,6 +94,22 @@ class Memory:
     def _has_imported(self) -> bool:
         before = self._origin.reach
         return len(sys.modules) != before.modules and len(self._new_watch().reach.globals) != len(before.globals)
+
+    def _impure_caches(self) -> list[Any]:
+        """The functions with an `lru_cache` that can reach something that changes, which its key may leave out."""
+        origin = self._origin.reach
+        changed = {*map(key_of, self._origin.changes), *self._volatile}
+        holders = {holder for holder, _ in changed} - set(map(id, origin.caches))
+        if not (holders or origin.sources):
+            return []
+
+        def is_impure(function: Any) -> bool:
+            reach = Reach(function, self._tape.authors)
+            named = {(id(place.holder), name) for place in reach.globals for name in place.names or ()}
+            objects = {id(place.holder) for place in set(reach.places) - set(reach.globals)}
+            return bool(reach.sources or named & changed or objects & holders)
+
+        return list(filter(is_impure, origin.caches))
 
     def _new_watch(self) -> Watch:
         return Watch(Reach(self._step, self._tape.authors))
@@ -138,41 +157,45 @@ class Memory:
         if not (self._volatile or watch.reach.sources or watch.reach.is_suspect):
             return
         substitution = Substitution(watch.reach, self._volatile, most_slots)
-        try:
+        with watch.undoing(), discarding_files():
             self._walk(watch, self._probing(substitution), substitution.names)
             changed = [slot for slot in watch.changes if key_of(slot) not in substitution.keys]
-        finally:
-            watch.restore()
         for place, key in changed:
             if id(place.holder) in substitution.replaced:  # the step has a way to it that could not be cut
                 self._refuse(place.name_of(key))
         self._note(changed)
 
-    def _require_same_when_cold(self, slots: list[Slot]) -> None:
+    def _require_same_when_cold(self, slots: list[Slot], caches: list[Any]) -> None:
+        names = _names(slots or self._origin.changes)
+
         def walk(most_slots: int) -> None:
             watch = self._new_watch()
             emptied = set(map(key_of, slots))
             volatile = {key: name for key, name in self._volatile.items() if key not in emptied}
-            probing = self._probing(Substitution(watch.reach, volatile, most_slots), _Emptying(slots))
-            try:
-                self._walk(watch, probing, _names(slots), backwards=True)
-            finally:
-                watch.restore()
+            probing = self._probing(Substitution(watch.reach, volatile, most_slots), _Emptying(slots, caches))
+            with watch.undoing(), discarding_files():
+                self._walk(watch, probing, names, backwards=True)
 
         self._try_both_ways(walk)
 
-    def _probing(self, substitution: Substitution, prepare: Callable[[], Any] = tuple) -> Callable[[Any, Any], Any]:
+    def _probing(self, substitution: Substitution, emptying: "_Emptying | None" = None) -> Callable[[Any, Any], Any]:
         """The step with unknowns in place, run once for each way in which it can branch on them."""
         tape = self._tape
 
         def current(state: Any, rng: Any) -> Any:
-            return substitution.root[0](state, rng)  # the step itself may hold something volatile
+            return substitution.step(state, rng)
 
-        step = watched(current, tape) if substitution.reach.is_suspect else current
+        step: Callable[[Any, Any], Any] = current
+        if substitution.names:
+            step = partial(Quarantine(tape, substitution.names).run, current)
+        elif substitution.reach.is_suspect:
+            step = partial(Lookout(tape).run, current)
 
         def run(state: Any, rng: Any, guesses: Guesses) -> tuple[Any, Any]:
+            """The next state, and what must not depend on the guesses: its label, and the number of draws."""
             tape.at = 0
-            prepare()
+            if emptying is not None:
+                emptying.before_run()
             substitution.install(guesses)
             try:
                 result = step(state, rng)
@@ -207,21 +230,33 @@ class Memory:
 
 
 class _Emptying:
-    """Puts caches back as they were at first. Filling one may be slow, so there is a limit to this."""
+    """Puts caches back as they were at first, before each run.
 
-    def __init__(self, slots: list[Slot]) -> None:
+    To fill or to read one may be slow. Past a limit on either, they are emptied only each time that the number of
+    runs has doubled. They are always emptied together, since one may index another.
+    """
+
+    def __init__(self, slots: list[Slot], caches: list[Any]) -> None:
         self._places = list(dict.fromkeys(place for place, _ in slots))
-        self._slots, self._deadline = set(slots), time.perf_counter() + _COLD_SECONDS
-        self._is_first = True
+        self._slots, self._caches = set(slots), caches
+        self._refills: Counter[Any] = Counter()
+        self._runs = self._due = self._read = 0
 
-    def __call__(self) -> None:
-        if not self._is_first and time.perf_counter() > self._deadline:
+    def before_run(self) -> None:
+        self._runs += 1
+        if self._runs < self._due:
             return
-        self._is_first = False
-        for place in self._places:
-            for key in place.changes(place.first, place.read()):
-                if (place, key) in self._slots:
-                    place.restore(key)
+        changed = [(place, key) for place in self._places for key in place.changes(place.first, place.read())]
+        filled = [slot for slot in changed if slot in self._slots]
+        used = [function for function in self._caches if function.cache_info().currsize]
+        for place, key in filled:
+            place.restore(key)
+        for function in used:
+            function.cache_clear()
+        self._refills.update([*filled, *used])
+        self._read += sum(place.size() for place in self._places)
+        if self._read > _MOST_READ or any(self._refills[entry] > _MOST_REFILLS for entry in [*filled, *used]):
+            self._due = 2 * self._runs
 
 
 def _comparable(state: Any) -> Any:

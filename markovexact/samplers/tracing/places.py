@@ -12,6 +12,8 @@ import numpy as np
 #: The key of a change to a container as a whole, and the value of a name that is not defined.
 WHOLE, ABSENT = object(), object()
 
+Undo = Callable[[], Any]
+
 _LARGEST_COPY = 2**24  # bytes; a larger array is watched through its checksum
 _BY_VALUE = int, float, complex, str, bytes, np.number
 
@@ -42,6 +44,9 @@ class Place:
 
     def restore(self, key: Any) -> None:
         """Bring back what was there at first, where that can be done."""
+
+    def back_up(self) -> None:
+        """Make `restore` work even where the readings are only summaries."""
 
     def size(self) -> int:
         """The work of one reading, in entries."""
@@ -161,28 +166,43 @@ class Members(Place):
 class Numbers(Place):
     """An array."""
 
+    _backup: bytes | None = None
+
     def read(self) -> bytes | int:
         array = np.asarray(self.holder)
         return array.tobytes() if array.nbytes <= _LARGEST_COPY else zlib.crc32(array.ravel("K").view(np.uint8).data)
 
+    def back_up(self) -> None:
+        if not isinstance(self.first, bytes):
+            self._backup = np.asarray(self.holder).tobytes()
+
     def restore(self, key: Any) -> None:
-        if isinstance(self.first, bytes):
+        contents = self.first if isinstance(self.first, bytes) else self._backup
+        if contents is not None:
             array = np.asarray(self.holder)
-            array[...] = np.frombuffer(self.first, array.dtype).reshape(array.shape)
+            array[...] = np.frombuffer(contents, array.dtype).reshape(array.shape)
 
     def size(self) -> int:
         return self.holder.nbytes // 64
 
 
 class Opaque(Place):
-    """Something whose contents can be summed up, but not put back."""
+    """Something that is read through a `summary`. `save` gives a function that puts its present contents back."""
 
-    def __init__(self, holder: Any, name: str, summary: Callable[[Any], Any]) -> None:
-        self.summary = summary
+    def __init__(self, holder: Any, name: str, summary: Callable[[Any], Any], save: Callable[[Any], Undo]) -> None:
+        self._summary, self._save = summary, save
+        self._undo: Undo | None = None
         super().__init__(holder, name)
 
     def read(self) -> Any:
-        return self.summary(self.holder)
+        return self._summary(self.holder)
+
+    def back_up(self) -> None:
+        self._undo = self._save(self.holder)
+
+    def restore(self, key: Any) -> None:
+        if self._undo is not None:
+            self._undo()
 
     def size(self) -> int:
         return 1000

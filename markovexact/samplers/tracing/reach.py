@@ -4,19 +4,17 @@ import array
 import dis
 import gc
 import io
-import pickle
+import logging
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from decimal import Decimal
-from fractions import Fraction
 from functools import cache
 from types import (
     BuiltinFunctionType,
     CodeType,
-    FrameType,
     FunctionType,
     MemberDescriptorType,
     MethodType,
@@ -25,40 +23,28 @@ from types import (
 )
 from typing import Any
 
-import numpy as np
-
 from markovexact.samplers.tracing.authors import REPORTERS, Authors, package_of
 from markovexact.samplers.tracing.foreign import DEVICES, SUSPECTS, is_generator, is_source
 from markovexact.samplers.tracing.generator import StandIn
-from markovexact.samplers.tracing.places import (
-    Attributes,
-    Items,
-    Opaque,
-    Place,
-    Variables,
-    place_of,
+from markovexact.samplers.tracing.opaque import (
+    CONSTANTS,
+    buffer_place,
+    cache_place,
+    compiled_place,
+    context_place,
+    inside_cache,
+    is_flat_tuple,
+    table_place,
 )
+from markovexact.samplers.tracing.places import Attributes, Items, Place, Variables, place_of
 from markovexact.samplers.tracing.ufuncs import UniformDraws, Unsettled
 
 METHODS = MethodType, BuiltinFunctionType, MethodWrapperType
 _CACHED = type(cache(len))
-_CONSTANTS = frozenset({
-    int, float, complex, bool, str, bytes, range, type(None), Fraction, Decimal, CodeType, FrameType, np.ufunc,
-    *np.sctypeDict.values(),
-} - {np.object_})  # fmt: skip
 #: Objects of these packages have insides that change, but not their values.
 _SEALED = REPORTERS | {
-    "markovexact",
-    "pandas",
-    "sympy",
-    "mpmath",
-    "matplotlib",
-    "llvmlite",
-    "typing",
-    "re",
-    "_abc",
-    "pathlib",
-}
+    "markovexact", "pandas", "sympy", "mpmath", "matplotlib", "llvmlite", "typing", "re", "_abc", "pathlib",
+}  # fmt: skip
 #: Ways from a library's module to the whole process.
 _NOT_FOLLOWED = frozenset({"modules", "stdout", "stderr", "__builtins__", "__dict__", "__loader__", "__spec__"})
 
@@ -67,6 +53,8 @@ class Reach:
     """A picture of all that, as it is now.
 
     `sources` are the things that change with every use and cannot be watched: iterators, files and clocks.
+    `outlets` are those that are only written to: other files, loggers, progress bars and pauses.
+    Both give names by id. `compiled` holds Numba's functions, and `caches` those of `lru_cache`.
     `names` holds each name that the user's code mentions. `assigned` holds those that it assigns to.
     """
 
@@ -75,7 +63,9 @@ class Reach:
         self.places: list[Place] = [self.root]
         self.generators: list[Any] = []
         self.compiled: list[Any] = []
+        self.caches: list[Any] = []
         self.sources: dict[int, str] = {}
+        self.outlets: dict[int, str] = {}
         #: By id, the parts of each object that cannot be changed itself, such as a tuple.
         self.parts: dict[int, list[Any]] = {}
         self.names: set[str] = set()
@@ -102,7 +92,7 @@ class Reach:
     def _visit(self, value: Any, name: str) -> None:
         # `isinstance` would run the object's own `__class__`.
         kind = type(value)
-        if kind in _CONSTANTS or id(value) in self._seen:
+        if kind in CONSTANTS or id(value) in self._seen:
             return
         self._seen[id(value)] = value
         module = kind.__module__ if isinstance(kind.__module__, str) else "builtins"
@@ -112,8 +102,10 @@ class Reach:
         elif kind is list or kind is dict or kind is set:
             self._watch(place_of(value, name))
         elif package == "pandas" and kind.__name__ in ("DataFrame", "Series"):
-            self.places.append(Opaque(value, name, _cells))
+            self.places.append(table_place(value, name))
             self._follow(value.to_numpy().ravel() if value.to_numpy().dtype == object else (), name)
+        elif _is_outlet(value):
+            self.outlets[id(value)] = name
         elif package in _SEALED or is_ours(value):
             return
         elif is_source(value) or _is_consumed(value):
@@ -132,11 +124,12 @@ class Reach:
             owner = None if issubclass(type(value.__self__), ModuleType) else value.__self__
             self._hold(value, [owner, getattr(value, "__func__", None)], name)
         elif kind is _CACHED:  # its table must not be written to, but a step could change the results in it
-            self.places.append(Opaque(value, name, _count_objects))
-            self._follow(_cached(value), name)
+            self.places.append(cache_place(value, name))
+            self.caches.append(value)
+            self._follow(inside_cache(value), name)
         elif package == "numba":
             self._visit_compiled(value, name)
-        elif not issubclass(kind, io.IOBase | threading.Thread):
+        elif not issubclass(kind, threading.Thread):
             self._visit_object(value, name)
 
     def _visit_function(self, function: FunctionType) -> None:
@@ -169,7 +162,7 @@ class Reach:
         """An object of Numba's: a function, an instance of a compiled class, or a typed container."""
         if hasattr(value, "_numba_type_") and not hasattr(value, "py_func"):
             if hasattr(value._numba_type_, "struct") or hasattr(value, "__len__"):
-                self.places.append(Opaque(value, name, _compiled_contents))
+                self.places.append(compiled_place(value, name))
         else:
             self.compiled.append(value)
             self._follow([getattr(value, "py_func", None), getattr(value, "__wrapped__", None)], name)
@@ -179,9 +172,9 @@ class Reach:
         self._waiting.append((kind, name))
         contents = place_of(value, name)
         if issubclass(kind, bytearray | array.array | memoryview):
-            contents = Opaque(value, name, bytes)
+            contents = buffer_place(value, name)
         elif kind is ContextVar:
-            contents = Opaque(value, name, lambda variable: repr(variable.get(None)).encode())
+            contents = context_place(value, name)
             self._follow([value.get(None)], name)
         self._watch(contents)
         attributes = None
@@ -220,13 +213,13 @@ class Reach:
             self._follow(place.first.values() if isinstance(place.first, dict) else (), place.name)
 
     def _hold(self, value: Any, parts: Iterable[Any], name: str) -> None:
-        if not _CONSTANTS.issuperset(map(type, parts)):
+        if not CONSTANTS.issuperset(map(type, parts)):
             self.parts[id(value)] = list(parts)
             self._follow(parts, name)
 
     def _follow(self, values: Iterable[Any], name: str) -> None:
-        if not _CONSTANTS.issuperset(map(type, values)):
-            self._waiting.extend((value, name) for value in values if not _is_flat_tuple(value))
+        if not CONSTANTS.issuperset(map(type, values)):
+            self._waiting.extend((value, name) for value in values if not is_flat_tuple(value))
 
 
 def is_ours(value: Any) -> bool:
@@ -238,45 +231,23 @@ def _is_namespace(value: Any) -> bool:
     return type(value) is dict and "__spec__" in value
 
 
-def _is_flat_tuple(value: Any) -> bool:
-    return type(value) is tuple and _CONSTANTS.issuperset(map(type, value))
+def _is_outlet(value: Any) -> bool:
+    kind = type(value)
+    if issubclass(kind, io.IOBase):
+        return value.closed or not value.readable()
+    if value is logging or value is time.sleep:
+        return True
+    is_progress_bar = package_of(kind.__module__) == "tqdm"
+    return issubclass(kind, logging.Logger | logging.LoggerAdapter) or is_progress_bar
 
 
 def _is_consumed(value: Any) -> bool:
     """Whether this is an iterator written in C, a generator, or a file that can be read."""
     kind = type(value)
     if issubclass(kind, io.IOBase):
-        return not value.closed and value.readable()
+        return True
     following = getattr(kind, "__next__", None)
     return (following is not None and type(following) is not FunctionType) or kind.__name__ == "SimpleQueue"
-
-
-def _cells(table: Any) -> Any:
-    """The values in one of pandas' tables. Its insides change even when it is only read."""
-    cells = table.to_numpy()
-    return [repr(x) for x in cells.flat if type(x) in _CONSTANTS] if cells.dtype == object else cells.tobytes()
-
-
-def _cached(function: Any) -> list[Any]:
-    """The function inside an `lru_cache`, and its results."""
-    return [x for part in gc.get_referents(function) for x in (part.values() if type(part) is dict else [part])]
-
-
-def _count_objects(function: Any) -> int:
-    """A summary of an `lru_cache` that changes when it gains a result that may need watching."""
-    return sum(type(x) not in _CONSTANTS and not _is_flat_tuple(x) for x in _cached(function))
-
-
-def _compiled_contents(value: Any) -> bytes:
-    def plain(part: Any) -> Any:
-        fields = getattr(getattr(part, "_numba_type_", None), "struct", None)
-        if fields is not None:
-            return [plain(getattr(part, field)) for field in fields]
-        if package_of(type(part).__module__) != "numba" or not hasattr(part, "__len__"):
-            return part
-        return list(map(plain, part.values() if hasattr(part, "values") else part))
-
-    return pickle.dumps(plain(value))
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Put unknowns wherever a step could find what is volatile."""
 
 import itertools
+import math
+import time
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from functools import partial
@@ -9,16 +11,32 @@ from typing import Any
 import numpy as np
 
 from markovexact.samplers.tracing.foreign import is_clock, is_keeper_of_time
-from markovexact.samplers.tracing.places import WHOLE, Opaque
+from markovexact.samplers.tracing.places import WHOLE, Numbers, Opaque
 from markovexact.samplers.tracing.reach import METHODS, Reach
-from markovexact.samplers.tracing.unknown import Float, Guesses, Stale, Ticks, Unknown, length
+from markovexact.samplers.tracing.unknown import (
+    MATH,
+    Float,
+    Guesses,
+    Sink,
+    Stale,
+    Ticks,
+    Unknown,
+    length,
+    passing_unknowns,
+    uncompiled_for_unknowns,
+)
 from markovexact.samplers.tracing.watch import Slot
 
 #: The id of a place's holder and a key in it. Unlike a `Slot`, it is the same in every picture of a step's reach.
 Key = tuple[int, Hashable]
 
 #: These stand in for built-in functions in the user's modules. A guessed branch has nothing true to print.
-_BUILT_IN = {"len": length, "float": Float, "print": lambda *values, **options: None}
+_BUILT_IN = {
+    "len": length,
+    "float": Float,
+    "print": lambda *values, **options: None,
+    **{function.__name__: passing_unknowns(function) for function in (sum, min, max, sorted, any, all)},
+}
 
 
 def key_of(slot: Slot) -> Key:
@@ -32,22 +50,21 @@ class Substitution:
     """
 
     def __init__(self, reach: Reach, volatile: Mapping[Key, str], most_slots: int) -> None:
-        self.reach, self.root = reach, reach.root.holder
-        counts = Counter(holder for holder, _ in volatile)
+        self.reach = reach
         self.replaced = dict(reach.sources)
         self._containers: set[int] = set()
         self._unknown: list[Slot] = []
-        for place in reach.places:
-            holder = id(place.holder)
-            if holder not in counts:
-                continue
-            is_many = counts[holder] > most_slots or isinstance(place.holder, np.ndarray)
-            if place.is_container and ((holder, WHOLE) in volatile or is_many):
-                self.replaced[holder] = place.name
-                self._containers.update([] if isinstance(place, Opaque) else [holder])
-            else:
-                self._unknown += [(place, key) for key, _ in place.entries() if (holder, key) in volatile]
+        self._choose_unknowns(volatile, most_slots)
+        self.names = " or ".join(list(dict.fromkeys([*volatile.values(), *self.replaced.values()]))[:6])
+        #: By id, versions of modules and functions that take unknowns too.
+        self._tolerant: dict[int, Any] = {}
+        if self.names:  # or else the runs are ordinary ones
+            self.replaced |= reach.outlets
+            self._tolerant[id(math)] = MATH
+        if any(isinstance(place, Numbers) and id(place.holder) in self._containers for place in reach.places):
+            self._tolerant |= {id(f): uncompiled_for_unknowns(f) for f in reach.compiled if hasattr(f, "py_func")}
         self._leads: dict[int, bool] = {}
+        #: The entries through which the step gets at what is replaced.
         self._ways = [
             (place, key, value)
             for place in reach.places
@@ -58,12 +75,30 @@ class Substitution:
         self._built_in = [
             (place, name)
             for place in reach.globals
-            if reach.authors.is_users(place.holder.get("__name__"))
+            if self.names and reach.authors.is_users(place.holder.get("__name__"))
             for name in _BUILT_IN
             if name in (place.names or ()) and name not in place.holder
         ]
         self.keys = set(map(key_of, [*self._unknown, *self._built_in, *(way[:2] for way in self._ways)]))
-        self.names = " or ".join(list(dict.fromkeys([*volatile.values(), *self.replaced.values()]))[:6])
+
+    @property
+    def step(self) -> Any:
+        """The step, or its stand-in where it holds something that is replaced, as a `partial` may."""
+        return self.reach.root.holder[0]
+
+    def _choose_unknowns(self, volatile: Mapping[Key, str], most_slots: int) -> None:
+        counts = Counter(holder for holder, _ in volatile)
+        for place in self.reach.places:
+            holder = id(place.holder)
+            if holder not in counts:
+                continue
+            is_many = counts[holder] > most_slots or isinstance(place.holder, np.ndarray)
+            if place.is_container and ((holder, WHOLE) in volatile or is_many):
+                self.replaced[holder] = place.name
+                if not isinstance(place, Opaque):
+                    self._containers.add(holder)
+            else:
+                self._unknown += [(place, key) for key, _ in place.entries() if (holder, key) in volatile]
 
     def install(self, guesses: Guesses) -> None:
         """Fresh unknowns for one run."""
@@ -77,7 +112,7 @@ class Substitution:
 
     def _leads_to_replaced(self, value: Any) -> bool:
         """Whether this is replaced, or is something such as a tuple or a bound method that holds what is."""
-        if id(value) in self.replaced:
+        if id(value) in self.replaced or id(value) in self._tolerant:
             return True
         if id(value) not in self.reach.parts:
             return False
@@ -89,6 +124,8 @@ class Substitution:
     def _stand_in(self, value: Any, guesses: Guesses, made: dict[int, Any]) -> Any:
         if not self._leads_to_replaced(value):
             return value
+        if id(value) in self._tolerant:
+            return self._tolerant[id(value)]
         if id(value) not in made:
             is_replaced = id(value) in self.replaced
             made[id(value)] = self._unknown_for(value, guesses) if is_replaced else self._rebuilt(value, guesses, made)
@@ -98,6 +135,8 @@ class Substitution:
         name = self.replaced[id(value)]
         if id(value) in self._containers:
             return Stale(guesses, name, value, partial(self._put_known, value))
+        if id(value) in self.reach.outlets:
+            return Sink(guesses, name)
         if is_keeper_of_time(value):
             return _WithoutClocks(value, guesses)
         if is_clock(value):
@@ -130,6 +169,8 @@ class _WithoutClocks:
         value = getattr(self._keeper, name)
         if is_keeper_of_time(value):
             return _WithoutClocks(value, self._guesses)
+        if value is time.sleep:
+            return Sink(self._guesses, name)
         return Ticks(self._guesses, "the clock") if is_clock(value) else value
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:

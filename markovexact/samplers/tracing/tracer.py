@@ -5,6 +5,7 @@ import statistics
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import pairwise, takewhile
 from typing import Any, NamedTuple, NoReturn
 
@@ -15,7 +16,7 @@ from markovexact.samplers.tracing.authors import Line, located, package_of
 from markovexact.samplers.tracing.chances import in_words, is_same_law, probability
 from markovexact.samplers.tracing.copies import copier
 from markovexact.samplers.tracing.draws import Draws
-from markovexact.samplers.tracing.foreign import FOREIGN, Generators, watched
+from markovexact.samplers.tracing.foreign import FOREIGN, Generators, Lookout
 from markovexact.samplers.tracing.forms import Forms
 from markovexact.samplers.tracing.generator import StandIn
 from markovexact.samplers.tracing.tape import DIFFERS, FEWER_BRANCHES, Stop, Tape
@@ -51,17 +52,20 @@ class Tracer:
     ) -> None:
         self.step, self.tape, self._draws = step, tape, Draws(tape)
         self.rng = kind(tape, self._draws)
-        self.start = label_of(start)
+        self.start = _label(start)
         self.runs = 0
         self._labels, self._copiers = {self.start: self.start}, {self.start: copier(start)}
-        self._generators, self._unwatched = Generators([self.rng, *generators]), [self.start]
+        self._generators = Generators([self.rng, *generators])
+        #: The states that have been walked since the generators were last looked at.
+        self._unwatched = [self.start]
         self._forms = Forms()
         self._forms.meet(self.start, start)
+        #: By state, a hash of its row.
         self._digests: dict[Hashable, int] = {}
         self._branches: list[_Branch] = []
         self._dice = np.random.default_rng(0)
-        self._work = 0
-        self._rounds = False  # once a float is met the chain is in floats, and fractions would only cost time
+        self._work = 0  # runs since the known forks were last freed
+        self._in_floats = False  # once a float is met, fractions would only cost time
         #: Gives copies of the state from which the step is being run.
         self.fresh = self._copiers[self.start]
         self._result: Any = None
@@ -77,7 +81,7 @@ class Tracer:
         self._digests[state] = _digest(shares)
         self._unwatched.append(state)
         rows = len(self._digests)
-        if rows & (rows - 1) == 0:
+        if rows.bit_count() == 1:  # at each power of two, so that a refusal comes early
             self._require_own_draws()
             self._replay(self._branches[-1])
         return self._law(shares)
@@ -88,13 +92,14 @@ class Tracer:
         With `watch`, some of the replays look out for the clock and for new generators.
         """
         self._require_own_draws()
-        rounds = -(-_LEAST_REPLAYS // len(self._branches))
+        rounds = math.ceil(_LEAST_REPLAYS / len(self._branches))
         order = self._dice.permutation(len(self._branches) * rounds) % len(self._branches)
         for k in order.tolist():
             self._replay(self._branches[k])
-        with self._using(watched(self.step, self.tape)):
-            for branch in self._some_branches() if watch else ():
-                self._replay(branch)
+        if watch:
+            with self._using(self._watched_step()):
+                for branch in self._some_branches():
+                    self._replay(branch)
         self._require_one_law_in_all_forms()
 
     def repeats(self, step: Callable[[Any, Any], Any], generators: Generators, backwards: bool) -> bool:
@@ -123,6 +128,9 @@ class Tracer:
     def _some_branches(self) -> list[_Branch]:
         return self._branches[:: len(self._branches) // _SOME_BRANCHES + 1]
 
+    def _watched_step(self) -> Callable[[Any, Any], Any]:
+        return partial(Lookout(self.tape).run, self.step)
+
     @contextmanager
     def _using(self, step: Callable[[Any, Any], Any]) -> Iterator[None]:
         plain, self.step, self.tape.failure = self.step, step, None
@@ -140,8 +148,9 @@ class Tracer:
         shares: _Shares = {}
         tape.rewind()
         self.fresh = fresh
-        recorded, run, totals = max(_ALL_REPLAYED - len(self._branches), 1), self._run, tape.totals
-        sampled, most, meet = 2 + len(self._digests) % 7, tape.max_branches, self._forms.meet
+        recorded = max(_ALL_REPLAYED - len(self._branches), 1)  # the first branches
+        sampled = 2 + len(self._digests) % 7  # and one more, which varies from state to state
+        run, meet, totals, most = self._run, self._forms.meet, tape.totals, tape.max_branches  # the loop is hot
         while True:
             outcome = run(state, fresh)
             share, whole, _ = totals[-1]
@@ -163,8 +172,8 @@ class Tracer:
     def _law(self, shares: _Shares) -> dict[Hashable, Any]:
         law: dict[Hashable, Any] = {}
         for (outcome, whole), share in shares.items():
-            self._rounds = self._rounds or type(share) is float
-            chance = share / whole if self._rounds else probability(share, whole)
+            self._in_floats = self._in_floats or type(share) is float
+            chance = share / whole if self._in_floats else probability(share, whole)
             law[outcome] = law[outcome] + chance if outcome in law else chance
         return law
 
@@ -206,7 +215,7 @@ class Tracer:
 
     def _admit(self, state: Hashable, result: Any) -> Hashable:
         try:
-            label = label_of(result)
+            label = _label(result)
             if result is None and self.start is not None:
                 raise InvalidChainError("step returned None. Return the next state, even if it was changed in place.")
             if PLACEHOLDER in (label if isinstance(label, str) else ""):
@@ -304,9 +313,9 @@ class Tracer:
         self._refuse_other_generator(state)
         for _ in range(8):
             self._follow(choices)
-            runs.append([line for line, _ in self._lines(state, object)])
+            runs.append([line for line, _ in self._lines(state, look=object)])  # a new object at each line
         self._follow(choices)
-        with self._using(watched(self.step, self.tape)):
+        with self._using(self._watched_step()):
             self._attempt(self._copiers[state])
         if self.tape.failure is not None and FOREIGN in str(self.tape.failure):
             raise self.tape.failure from None
@@ -325,6 +334,16 @@ class Tracer:
     def _attempt(self, fresh: Callable[[], Any]) -> bool:
         self.tape.at, self.tape.failure = 0, None
         return _attempt(self.step, fresh(), self.rng)
+
+
+def _label(state: Any) -> Hashable:
+    try:
+        return label_of(state)
+    except TypeError as error:  # its `==` or its `hash` fails, as with pd.NA
+        raise InvalidChainError(
+            f"The state {quote(state)} cannot be compared by value ({error}). Use numbers, strings, tuples, lists, "
+            "arrays or dataclasses."
+        ) from None
 
 
 def _attempt(step: Callable[[Any, Any], Any], state: Any, rng: Any) -> bool:

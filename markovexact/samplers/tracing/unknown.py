@@ -6,10 +6,11 @@ branches on it, both ways are tried, and any other use ends the trace.
 
 import copy
 import dis
+import math
 import sys
 from collections import Counter, deque
 from collections.abc import Callable
-from types import FrameType
+from types import FrameType, SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -35,7 +36,8 @@ def depends_on(name: str) -> str:
     return (
         f"step depends on {name}, which changes between calls, so it may do something else when it is replayed from "
         "the same state with the same draws. Draw each random number from rng when it is needed, and put anything "
-        "else that step must remember in the state, or hold it fixed."
+        "else that step must remember in the state, or hold it fixed. If it is only reported or saved, turn that off "
+        "while you trace."
     )
 
 
@@ -99,6 +101,9 @@ class Unknown:
     def __deepcopy__(self, memo: Any) -> Any:
         return self._derived()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object, ()  # it may be saved, and what is loaded is of no use
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
@@ -133,6 +138,18 @@ class Ticks(Unknown):
     """An `itertools.count` or a clock: each use gives an unknown number, and has no other effect."""
 
     __call__ = __next__ = Unknown._derived
+
+
+class Sink(Unknown):
+    """A file, a logger or a progress bar, whose methods do nothing."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self
+
+    def __call__(self, *arguments: Any, **options: Any) -> "Sink":
+        return self
 
 
 class Stale(Unknown):
@@ -257,6 +274,32 @@ def length(container: Any) -> Any:
     """`len`, which may be unknown. The built-in one has to give an integer."""
     is_sized = isinstance(container, Stale) and (container._known or isinstance(container._original, np.ndarray))
     return container._derived() if isinstance(container, Unknown) and not is_sized else len(container)
+
+
+def passing_unknowns(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function such as `sum`, which gives an unknown where its first argument is one."""
+
+    def passing(first: Any, /, *others: Any, **options: Any) -> Any:
+        if isinstance(first, Stale) and first._known:
+            return function(first._contents, *others, **options)
+        return first._derived() if isinstance(first, Unknown) else function(first, *others, **options)
+
+    return passing
+
+
+#: The module `math`, for unknowns too.
+MATH = SimpleNamespace(**{name: passing_unknowns(x) if callable(x) else x for name, x in vars(math).items()})
+
+
+def uncompiled_for_unknowns(function: Any) -> Callable[..., Any]:
+    """A function compiled by Numba, which runs as Python where it is given an unknown."""
+
+    def either(*arguments: Any, **options: Any) -> Any:
+        chosen = function.py_func if _holds_unknown((*arguments, *options.values())) else function
+        return chosen(*arguments, **options)
+
+    either.py_func = function.py_func  # type: ignore[attr-defined]
+    return either
 
 
 class _LikeFloat(type):

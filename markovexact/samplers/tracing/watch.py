@@ -1,7 +1,8 @@
 """Watch a step's reach for changes, at a small share of the cost of running the step."""
 
 from collections import Counter, deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,20 @@ class Watch:
         self.look()
         for place, key in sorted(self.changes, key=lambda slot: slot[1] is not WHOLE):
             place.restore(key)
+
+    @contextmanager
+    def undoing(self) -> Iterator[None]:
+        """Whatever happens in this block, the reach is afterwards as it was when the watch began."""
+        for place in self.reach.places:
+            place.back_up()
+        try:
+            yield
+        finally:
+            try:
+                self.restore()
+            except KeyboardInterrupt:
+                self.restore()
+                raise
 
     def _may_surprise(self, place: Variables) -> bool:
         """Whether the step assigns to a variable here that is not yet known to keep changing."""
