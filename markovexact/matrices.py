@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from markovexact.arithmetic import field_for
+from markovexact.arithmetic import field_for, field_named
 from markovexact.arithmetic.full import best_form
 from markovexact.arithmetic.protocol import Field
 from markovexact.arithmetic.rates import Sparse
@@ -36,6 +36,8 @@ def read_matrix(matrix: Any, states: Iterable[Any] | None, arithmetic: str | Non
     """The entries of a matrix in any accepted form. They may share memory with it."""
     if isinstance(matrix, Entries):
         return matrix
+    if arithmetic is not None:
+        field_named(arithmetic)  # which refuses a wrong name
     if isinstance(matrix, Mapping) and not sparse.issparse(matrix):
         return _from_mapping(matrix, states, arithmetic)
     if is_instance(matrix, "pandas", "DataFrame") or is_instance(matrix, "pandas", "Series"):

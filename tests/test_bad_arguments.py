@@ -145,3 +145,8 @@ def test_a_set_given_by_a_value_for_each_state_is_read_by_label():
     flags = {2: True, 0: False, 1: False}
     for target in chain.observables["goal"], flags, pd.Series(flags), {2: True}:
         assert chain.hitting_times(target) == chain.hitting_times(2)
+
+
+def test_an_array_is_no_name_of_an_arithmetic():
+    with pytest.raises(mx.InvalidChainError, match="arithmetic"):
+        mx.MarkovChain([[1.0]], arithmetic=np.ones(2))

@@ -50,7 +50,8 @@ class Sums(NamedTuple):
 
     def most_columns_fit(self) -> bool:
         """Whether most columns, and few rows, sum to 1. The other columns may be empty or mistyped."""
-        rows, columns = (np.count_nonzero(np.abs(sums - 1) <= _CLOSELY) for sums in (self.rows, self.columns))
+        rows = np.count_nonzero(np.abs(self.rows - 1) <= TABLE_ROUNDING)
+        columns = np.count_nonzero(np.abs(self.columns - 1) <= _CLOSELY)
         return bool(3 * columns >= 2 * len(self.columns) and 2 * rows <= columns)
 
     def generator_miss(self, sums: Floats) -> float:

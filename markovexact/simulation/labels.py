@@ -31,13 +31,21 @@ def label_of(state: Any) -> Hashable:
     by_identity = type(state).__eq__ is object.__eq__ and not isinstance(state, Enum | None)
     if is_dataclass(state) and (by_identity or not isinstance(state, Hashable)):
         return label_of([getattr(state, field.name) for field in fields(state)])
-    if by_identity or not isinstance(state, Hashable) or state != state:
+    if by_identity or not _equals_itself(state):
         raise InvalidChainError(
             f"The state holds {quote(state)}, which cannot be compared by value. "
             "Use numbers, strings, tuples, lists, arrays or dataclasses."
         )
-    hash(state)
     return deepcopy(state)
+
+
+def _equals_itself(state: Any) -> bool:
+    """Whether it can serve as a key. NaN cannot, nor pd.NA, nor a frozen dataclass that holds a list."""
+    try:
+        hash(state)
+        return bool(state == state)
+    except TypeError:
+        return False
 
 
 def quick_label(state: Any) -> Any:

@@ -17,14 +17,15 @@ from contextlib import ExitStack
 import numpy as np
 
 from tests.campaign.families import FAMILIES
-from tests.campaign.judging import outcomes
+from tests.campaign.judging import allow_each_question, outcomes
 from tests.campaign.routes import ROUTES
 
-VERDICTS = "right", "refused", "beyond floats", "understated", "wrong"
+VERDICTS = "right", "refused", "out of time", "beyond floats", "understated", "wrong"
+_SECONDS = 15  # for one question
 LARGE = [family for family in FAMILIES if family != "small"]
 #: For each campaign: the families, the routes, and how many chains of each family lie in each range of sizes.
 PLANS = {
-    "default": (LARGE, ["default"], {(100, 1000): 44, (1000, 10_000): 10, (10_000, 100_000): 3, (300_000, 300_000): 1}),
+    "default": (LARGE, ["default"], {(100, 1000): 46, (1000, 10_000): 7, (10_000, 100_000): 2, (300_000, 300_000): 1}),
     "small": (["small"], ["default", *ROUTES], {(10, 10): 600}),
     "forced": (LARGE, list(ROUTES), {(100, 130): 6, (130, 1000): 6}),
     "petsc": (LARGE, ["PETSc"], {(100, 1000): 8, (1000, 10_000): 2}),
@@ -34,14 +35,16 @@ PLANS = {
 def jobs(plan, first_seed):
     """The largest chains come first, so that the workers end together."""
     families, routes, counts = plan
-    sizes = [round(n) for (low, high), count in counts.items() for n in np.geomspace(high, low, count, endpoint=False)]
+    sizes = [round(n) for (low, high), count in counts.items() for n in np.geomspace(low, high, 2 * count + 1)[1::2]]
     return [(family, first_seed + k, n, routes) for k, n in enumerate(sorted(sizes)[::-1]) for family in families]
 
 
 def run(job):
     found = list(outcomes(*job))
     for one in found:
-        if one.verdict in ("understated", "wrong") or (one.verdict == "refused" and one.route == "default"):
+        if one.verdict in ("understated", "wrong") or (
+            one.verdict in ("refused", "out of time") and one.route == "default"
+        ):
             print(f"{one.verdict}: {one.question} by {one.route}, on {job[:3]}: {one.detail}", file=sys.stderr)
     return found
 
@@ -63,7 +66,11 @@ def size_of(one):
 def main(name="default", first_seed=0):
     with ExitStack() as stack:
         # The ranks of PETSc must all ask the same question at once.
-        each = map if name == "petsc" else stack.enter_context(multiprocessing.Pool()).imap_unordered
+        each = (
+            map
+            if name == "petsc"
+            else stack.enter_context(multiprocessing.Pool(None, allow_each_question, [_SECONDS])).imap_unordered
+        )
         found = [one for batch in each(run, jobs(PLANS[name], int(first_seed))) for one in batch]
     if name == "default":
         print_table("states", sorted(found, key=lambda one: one.states), size_of)

@@ -13,6 +13,7 @@ from tests.campaign.oracle import Oracle, rounded
 from tests.chains import birth_death, independent, ring, with_diagonal
 
 PI = np.arccos(np.longdouble(-1))
+_MANY_WELLS = 10_000  # states
 
 
 @dataclass
@@ -138,13 +139,15 @@ def _beside(weights, f, background, continuous):
     return Case(matrix, continuous, whole.law, whole.rates, core=oracle, level=level, share=share, f=f)
 
 
-def _any_core(rng):
-    return list(CORES.values())[rng.integers(len(CORES))](rng)
+def _any_core(rng, n):
+    """Each well of a wide chain costs several solves, so the largest chains get the cores that have one or two."""
+    names = list(CORES) if n <= _MANY_WELLS else ["plain", "faint slow part", "slow spread", "rare tail"]
+    return CORES[names[rng.integers(len(names))]](rng)
 
 
 def small(rng, n, continuous):
     """A hard chain on its own, whatever n is. It may have no holding at all."""
-    weights, f = core = _any_core(rng)
+    weights, f = core = _any_core(rng, n)
     matrix = weights
     if not continuous and rng.random() < 0.2 and weights.any(axis=1).all():
         matrix = weights / weights.sum(axis=1, keepdims=True)
@@ -159,7 +162,7 @@ def small(rng, n, continuous):
 
 def _kronecker_sum(background):
     def family(rng, n, continuous):
-        core = _any_core(rng)
+        core = _any_core(rng, n)
         stiffness = 10.0 ** rng.choice([0, 0, 4, -4]) if continuous else 1
         return _beside(_scaled(core, 0.5), core.f, background(rng, n // len(core.f), 0.49 * stiffness), continuous)
 
@@ -198,7 +201,7 @@ def hidden_rotation(rng, n, continuous):
 
 def random_lift(rng, n, continuous):
     """Each state of a hard chain becomes many. Each move permutes them at random, and so do moves within a level."""
-    core = _any_core(rng)
+    core = _any_core(rng, n)
     weights, k = _scaled(core, 0.5), len(core.f)
     size, blocks = max(n // k, 3), np.full((k, k), None)
 

@@ -1,6 +1,7 @@
 """Put the questions to the package, and judge each answer by the promise and by the error that was reported."""
 
 import re
+import signal
 import time
 from typing import NamedTuple
 
@@ -18,8 +19,8 @@ PETSC_QUESTIONS = {
 
 
 class Outcome(NamedTuple):
-    """`verdict` is "right", "refused", "beyond floats", "wrong", or "understated" for a right answer whose error is
-    above the reported one."""
+    """`verdict` is "right", "refused", "out of time", "beyond floats", "wrong", or "understated" for a right answer
+    whose error is above the reported one."""
 
     route: str
     question: str
@@ -29,11 +30,39 @@ class Outcome(NamedTuple):
     seconds: float
 
 
+class _OutOfTime(BaseException):
+    """Like Ctrl-C, it passes through the package's handlers."""
+
+
+_seconds_allowed = 0  # none is set, unless a whole campaign is being run
+
+
+def allow_each_question(seconds):
+    """From now on, give up on a question after this long."""
+    global _seconds_allowed
+
+    def give_up(*_):
+        raise _OutOfTime
+
+    _seconds_allowed = seconds
+    signal.signal(signal.SIGALRM, give_up)
+
+
+def _answer(chain, asked):
+    signal.alarm(_seconds_allowed)
+    try:
+        return asked.ask(chain)
+    finally:
+        signal.alarm(0)
+
+
 def judged(route, chain, asked):
     chain.routes.clear()
     began, method = time.process_time(), ""
     try:
-        answer = asked.ask(chain)
+        answer = _answer(chain, asked)
+    except _OutOfTime:
+        verdict, detail = "out of time", ""
     except (mx.AccuracyError, mx.TooLargeError) as refusal:
         verdict, detail = "refused" if asked.fits else "beyond floats", str(refusal)
     else:

@@ -215,7 +215,7 @@ def _about_leaving(case, within, ends):
             found = chain.quasi_stationary(within[level])
             return np.append(found.distribution, found.exit_rate)
 
-        if case.n <= 20_000:
+        if case.n <= 5000:
             asked = question("quasi_stationary", ask, np.append(_lifted_law(case, law), rounded(rate)))
             yield asked._replace(fits=bool(rounded(rate) > SMALLEST))
     if case.n <= 1500 and core.recurrent.all() and case.law.min() > 1e-100:

@@ -83,7 +83,6 @@ def tridiagonals(
     A `lazy` run, which must be on the matrix that `null` belongs to, rescales and deflates only when it has to.
     """
     require_workspace(40 * len(start), len(start))
-    slowing = 30 if len(start) < _LONG else 100  # a look costs in proportion to the steps so far
     with one_blas_thread(len(start)), progress.task("Lanczos iteration") as advance:
         current, previous = deflate(start.copy(), null), np.zeros(len(start))
         current /= blas.dnrm2(current)
@@ -103,7 +102,7 @@ def tridiagonals(
             if not np.isfinite(betas[-1]):
                 raise Missed("Lanczos iteration left the range of floats")
             is_complete = betas[-1] <= 100 * UNIT * max(map(abs, alphas[-2:]))
-            if is_complete or k % (every + k // slowing) == 0:
+            if is_complete or k % (every + k // 50) == 0:  # a look costs in proportion to the steps so far
                 yield Tridiagonal(alphas, betas[1:], is_complete)
             if is_complete:
                 return

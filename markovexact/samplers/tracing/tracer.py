@@ -52,7 +52,7 @@ class Tracer:
     ) -> None:
         self.step, self.tape, self._draws = step, tape, Draws(tape)
         self.rng = kind(tape, self._draws)
-        self.start = _label(start)
+        self.start = label_of(start)
         self.runs = 0
         self._labels, self._copiers = {self.start: self.start}, {self.start: copier(start)}
         self._generators = Generators([self.rng, *generators])
@@ -215,7 +215,7 @@ class Tracer:
 
     def _admit(self, state: Hashable, result: Any) -> Hashable:
         try:
-            label = _label(result)
+            label = label_of(result)
             if result is None and self.start is not None:
                 raise InvalidChainError("step returned None. Return the next state, even if it was changed in place.")
             if PLACEHOLDER in (label if isinstance(label, str) else ""):
@@ -334,16 +334,6 @@ class Tracer:
     def _attempt(self, fresh: Callable[[], Any]) -> bool:
         self.tape.at, self.tape.failure = 0, None
         return _attempt(self.step, fresh(), self.rng)
-
-
-def _label(state: Any) -> Hashable:
-    try:
-        return label_of(state)
-    except TypeError as error:  # its `==` or its `hash` fails, as with pd.NA
-        raise InvalidChainError(
-            f"The state {quote(state)} cannot be compared by value ({error}). Use numbers, strings, tuples, lists, "
-            "arrays or dataclasses."
-        ) from None
 
 
 def _attempt(step: Callable[[Any, Any], Any], state: Any, rng: Any) -> bool:
