@@ -101,7 +101,8 @@ def _response(chain: Core, changes: list[tuple[int, int, Any]]) -> Solved:
         if chain.n_states > _MOST_IN_FRACTIONS:
             refuse_floats("In floats, this derivative is out of range, or the difference of two nearly equal numbers")
         exact = as_rational(chain)
-        route = Route("fractions", "floats would cancel", _ROUNDING)
+        # Each entry is read as its shortest decimal, and π is a ratio of products of n entries.
+        route = Route("fractions", "floats would cancel", _ROUNDING * (4 + chain.n_states))
         solved = Solved(exact.field.floats(_response(exact, changes).value), route)
     require_finite(solved.value, "The derivative of π")
     return solved

@@ -25,7 +25,7 @@ _SECONDS = 15  # for one question
 LARGE = [family for family in FAMILIES if family != "small"]
 #: For each campaign: the families, the routes, and how many chains of each family lie in each range of sizes.
 PLANS = {
-    "default": (LARGE, ["default"], {(100, 1000): 46, (1000, 10_000): 7, (10_000, 100_000): 2, (300_000, 300_000): 1}),
+    "default": (LARGE, ["default"], {(100, 1000): 62, (1000, 10_000): 7, (10_000, 100_000): 2, (300_000, 300_000): 1}),
     "small": (["small"], ["default", *ROUTES], {(10, 10): 600}),
     "forced": (LARGE, list(ROUTES), {(100, 130): 6, (130, 1000): 6}),
     "petsc": (LARGE, ["PETSc"], {(100, 1000): 8, (1000, 10_000): 2}),
@@ -60,7 +60,8 @@ def print_table(heading, found, group):
 
 
 def size_of(one):
-    return next((f"under {limit:,}" for limit in (1000, 10_000, 100_000) if one.states < limit), "100,000 or more")
+    least = 10 ** (len(str(one.states)) - 1)
+    return f"{least:,} to {10 * least - 1:,}"
 
 
 def main(name="default", first_seed=0):

@@ -97,7 +97,7 @@ class FloatKernel(Kernel):
 
         def use(solver: Solver) -> tuple[Floats, float]:
             solution: Bounded = solver.solve(rhs, transposed=transposed)
-            return solution.value, solution.entrywise()
+            return solution.value, solution.entrywise() + 16 * UNIT  # the leaks and `rhs` are rounded sums
 
         def attempts() -> Iterator[Attempt]:
             yield from System(rates).attempts(use, few=rhs.size <= 2 * len(rhs))
