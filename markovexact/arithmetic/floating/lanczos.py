@@ -23,7 +23,7 @@ from markovexact.limits import require_workspace
 Step = Callable[[Floats, float, Floats], None]
 
 _MOST_GROWTH = 1e4  # of rounding along the null vector, whose square is what reaches the eigenvalues
-_LONG = 20_000  # states; below this, a look at the Ritz values costs several steps
+_BETWEEN_LOOKS = 4  # steps on the matrix itself, which are cheap beside a look at the Ritz values
 
 
 class Tridiagonal(NamedTuple):
@@ -124,7 +124,7 @@ def from_random_start(
     The start is plain noise. For the chain, that is noise over √π, so a slow state of tiny mass is not missed.
     """
     start = next(random_starts(lambda x: product_with(step, x), n))
-    return tridiagonals(step, start, null, most_steps, 5 if lazy and n < _LONG else 1, lazy)
+    return tridiagonals(step, start, null, most_steps, _BETWEEN_LOOKS if lazy else 1, lazy)
 
 
 def highest(step: Step, n: int, null: Floats | None, most_steps: int, margin: Callable[[float], float]) -> float:
