@@ -86,3 +86,8 @@ def test_every_float_result_is_in_the_campaign():
         if not name.startswith("_")
     }
     assert methods - asked == set(" ".join(NOT_ASKED.values()).split())
+
+
+@pytest.mark.parametrize(("family", "seed", "n"), [("beside a circulant", 0, 844), ("close slow modes", 7, 122)])
+def test_bisection_knows_when_a_repeated_eigenvalue_spoils_its_pivots(family, seed, n):
+    assert [one.verdict for one in outcomes(family, seed, n, ["bisection"])] in (["right"], ["refused"])

@@ -13,7 +13,7 @@ from markovexact import progress
 from markovexact.arithmetic.floating.direct import jump_factor
 from markovexact.arithmetic.floating.forest import Forest
 from markovexact.arithmetic.floating.ordering import Plan
-from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, Missed
+from markovexact.arithmetic.floating.promise import SMALLEST, UNIT, Missed, finite
 from markovexact.arithmetic.rates import Rates
 from markovexact.arrays import Floats
 from markovexact.compiled import loop
@@ -67,7 +67,20 @@ def eliminated_eigenvalue(
         return np.array([len(negative) > index])
 
     low, high = _bisect(beyond, max(low, SMALLEST), high, 1, 1e-11)
-    return (low + high) / 2, (high - low) / low + UNIT * (100 + 2 * depth)
+    is_stable = index == 0 or isinstance(plan, Forest)
+    growth = 1 if is_stable else _pivot_growth(rates, plan, (low, high))
+    return (low + high) / 2, (high - low) / low + UNIT * (100 * growth + 2 * depth)
+
+
+def _pivot_growth(rates: Rates, plan: Plan | Forest | None, shifts: tuple[float, float]) -> float:
+    """How much these shifts magnify rounding, where the states eliminated first share the eigenvalue that is sought.
+
+    A pivot then almost vanishes, a later one becomes huge, and those after it lose as many digits. On a tree nothing
+    fills in, so no such loss arises, and nor does it while all pivots are positive.
+    """
+    plain = jump_factor(rates, plan).pivots[:-1]
+    ratios = np.abs([jump_factor(rates, plan, shift).pivots[:-1] / plain for shift in shifts])
+    return max(1.0, finite(np.minimum(ratios.max(), 1 / ratios.min())))
 
 
 def _bisect(beyond: Callable[[Floats], Any], low: float, high: float, count: int, width: float) -> tuple[float, float]:
