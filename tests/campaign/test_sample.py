@@ -4,8 +4,6 @@ import inspect
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import markovexact as mx
 from tests.campaign import judging
@@ -21,8 +19,7 @@ def assert_sound(found, most_refused):
     assert counts["right"] and counts["refused"] <= most_refused
 
 
-@settings(max_examples=25)
-@given(seed=st.integers(0, 2**32))
+@pytest.mark.parametrize("seed", [*range(24), 68, 223, 244, 348, 371, 670, 3557986])  # the last ones found faults
 def test_small_chains_on_every_route(seed):
     found = list(outcomes("small", seed, 10, ["default", *ROUTES]))
     assert_sound(found, 1)

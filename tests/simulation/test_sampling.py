@@ -13,7 +13,7 @@ from markovexact.simulation import walk
 def test_an_alias_table_holds_exactly_the_rows(n, seed, orders):
     rng = np.random.default_rng(seed)
     weights = 10.0 ** (-orders * rng.random((n, n))) * (rng.random((n, n)) < 0.7) + np.eye(n)[rng.permutation(n)]
-    chain = mx.MarkovChain(weights, normalize=True)
+    chain = mx.MarkovChain(weights / weights.sum(axis=1, keepdims=True))
     starts, cuts, targets = walk.alias_table(chain.kernel)
     rebuilt = np.zeros((n, n))
     for state in range(n):

@@ -141,7 +141,8 @@ def lowest(step: Step, n: int, null: Floats | None, most_steps: int, rounding: f
     error = 0.99 * TOLERANCE
     for run in from_random_start(step, n, null, most_steps, lazy=True):
         value = run.ritz_value(top=False)
-        if rounding > TOLERANCE / 2 * value:
+        # Any closer, it takes many copies of the Ritz value to rule a rival out, and each widens their cluster.
+        if rounding > TOLERANCE / 10 * value:
             raise Missed("the gap is too small for Lanczos iteration")
         if run.rules_out(value * (1 - error) + rounding, n):
             return value, error

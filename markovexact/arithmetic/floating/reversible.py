@@ -75,9 +75,9 @@ class Reversible:
         rest, error = side, np.inf
         for _ in range(3):  # restart from the true residual, for the sake of the rare states
             for k, (x, residual, _) in enumerate(conjugate_gradients(self.matrix, rest, most_steps)):
-                if k % 8 == 7 and self._error(total + x, residual, growth) < TOLERANCE / 20:
+                if k % 8 == 7 and self._error(deflate(total + x, self.root), residual, growth) < TOLERANCE / 20:
                     break
-            total += x
+            total = deflate(total + x, self.root)  # steps past convergence can add a huge constant
             rest = deflate(side - self.matrix @ total, self.root)
             error = self._error(total, rest, growth) + 4 * UNIT * self.matrix.norm * growth
             if error < TOLERANCE / 3:

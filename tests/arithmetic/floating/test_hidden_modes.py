@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 import markovexact as mx
@@ -175,3 +177,10 @@ def test_a_product_of_reversible_steps_is_reversible_if_they_commute_or_read_the
     products = [a, a @ b @ a, a @ c, a @ b]
     assert all(hasattr(product.kernel, "factors") for product in products)
     assert [product.is_reversible for product in products] == [True, True, True, False]
+
+
+@settings(max_examples=15)
+@given(apart=st.floats(-8.5, -3), seed=st.integers(0, 2**32))
+def test_the_slower_of_two_modes_is_found_however_near_the_other_is(apart, seed):
+    moves = independent(*coins(0.001, 0.001 * (1 + 10**apart)), *QUICK)
+    assert mx.ContinuousChain(shuffled(moves, seed)).spectral_gap() == exactly(0.002)

@@ -13,7 +13,7 @@ from markovexact.arrays import Floats
 from markovexact.results import Route
 
 _MOST_WORK = 1.5e11  # n⁴ times the bits of an entry: about half a minute
-_ROUTE = Route("certified roots of the exact characteristic polynomial", "floats fell short", UNIT)
+_ROUTE = Route("certified roots of the exact characteristic polynomial", "floats fell short", 16 * UNIT)
 
 
 def gap(part: Irreducible, holding: Floats | None, absolute: bool) -> Solved:
