@@ -44,7 +44,7 @@ def assert_true(chain, f):
 @given(st.lists(st.integers(0, 3), min_size=9, max_size=9), st.lists(st.integers(-3, 3), min_size=3, max_size=3))
 def test_on_random_chains(weights, f):
     rows = [[weights[3 * i + j] + (j == 2) for j in range(3)] for i in range(3)]
-    assert_true(mx.MarkovChain(rows, normalize=True), f)
+    assert_true(mx.MarkovChain([[sympy.Rational(w, sum(row)) for w in row] for row in rows]), f)
     assert_true(mx.ContinuousChain([[w * (i != j) for j, w in enumerate(row)] for i, row in enumerate(rows)]), f)
 
 
