@@ -174,7 +174,8 @@ resource.setrlimit(resource.RLIMIT_AS, ({megabytes} * 2**20, resource.getrlimit(
 import markovexact as mx
 print(mx.MarkovChain([[0.5, 0.5], [0.5, 0.5]]).mean([0, 1]))
 """)
-    assert ran.stdout == "0.5\n" if megabytes == 600 else "TooLargeError" in ran.stderr
+    answered, refused = ran.stdout == "0.5\n", "TooLargeError" in ran.stderr
+    assert {150: refused, 250: answered or refused, 600: answered}[megabytes]  # builds of NumPy differ in size
 
 
 def test_the_command_line_refuses_in_one_line_where_numpy_cannot_load():

@@ -82,7 +82,8 @@ def discounted_reward(chain: Core, f: Function, discount: Any) -> StateVector:
         allowed = "a rate above 0" if chain.kernel.is_continuous else "a factor of at least 0 and below 1"
         raise InvalidChainError(f"discount is {in_brief(discount)}. Give {allowed}; total_reward has no discount.")
     moves = rates.like(rates.stored * survival)
-    solved = solve_leaking(field, moves, field.zeros(chain.n_states) + death, rewards)
+    with np.errstate(over="ignore"):  # a true overflow shows in the solver's error estimate
+        solved = solve_leaking(field, moves, field.zeros(chain.n_states) + death, rewards)
     return chain.vector(chain.record(f"discounted_reward({name_of(f)})", solved), "discounted reward")
 
 

@@ -93,7 +93,8 @@ class FloatKernel(Kernel):
         if rhs.min() < 0:  # the error is then relative to the solution for |rhs|
             both = np.stack([np.maximum(rhs, 0), np.maximum(-rhs, 0)], axis=-1)
             parts, route = self.killed(inside, both.reshape(len(rhs), -1), transposed=transposed)
-            return Solved(parts.reshape(both.shape) @ np.array([1.0, -1.0]), route)
+            parts = parts.reshape(both.shape)
+            return Solved(parts[..., 0] - parts[..., 1], route)
 
         def use(solver: Solver) -> tuple[Floats, float]:
             solution: Bounded = solver.solve(rhs, transposed=transposed)
